@@ -1,0 +1,3 @@
+pub mod error;
+pub mod files;
+pub mod sym;
