@@ -70,6 +70,19 @@ impl Cond {
         })
     }
 
+    /// `left relation right`, where the relation is written as in C.
+    pub fn compare(left: &Poly, relation: &str, right: &Poly) -> Self {
+        let gap = left - right;
+        match relation {
+            "==" => Self::equals_zero(&gap),
+            "!=" => Self::equals_zero(&gap).not(),
+            ">=" => Self::at_least_zero(&gap),
+            ">" => Self::above_zero(&gap),
+            "<=" => Self::at_least_zero(&-&gap),
+            _ => Self::above_zero(&-&gap),
+        }
+    }
+
     /// The opposite.
     pub fn not(&self) -> Self {
         match self {
