@@ -40,6 +40,8 @@ names! {
     ASSUMED_TRIPS = "assumed_trips";
     /// Note: its argument is the probability of a branch that depends on data.
     ASSUMED_ODDS = "assumed_odds";
+    /// Note: its argument is an amount, such as the bytes of a transfer, that depends on data.
+    ASSUMED_AMOUNT = "assumed_amount";
     /// Note: the label says what could not be followed.
     NOTE = "note";
 
@@ -51,14 +53,30 @@ names! {
     ON_THREADS = "on_threads";
     /// Region: serial code between `#pragma scop` and `#pragma endscop`.
     SCOP = "scop";
-    /// Region or loop: how many gangs, teams or threads were asked for.
+    /// Region: no directive says how its data reaches a device.
+    UNMAPPED = "unmapped";
+    /// Region, transfer or wait: joins this queue, and the host goes on.
+    QUEUE = "queue";
+    /// Marker: waits for this queue, or for all queues and tasks.
+    WAIT = "wait";
+    /// Marker: the enclosing `seq` is a task, which may run beside its siblings.
+    TASK = "task";
+    /// Task: follows the earlier tasks that write the object with this number.
+    READS = "reads";
+    /// Task: follows the earlier tasks that read or write the object with this number.
+    WRITES = "writes";
+    /// Marker: one thread at a time runs the enclosing `seq`.
+    EXCLUSIVE = "exclusive";
+    /// Marker: a gang keeps this data in its fast memory.
+    STAGED = "staged";
+    /// Region: how many gangs, teams or threads were asked for.
     GANGS = "gangs";
-    /// Region or loop: how many threads a gang was asked to have.
+    /// Region: how many threads a gang was asked to have.
     GANG_SIZE = "gang_size";
     /// Loop: may be vectorised, whatever the dependences and the order of sums.
     SIMD = "simd";
-    /// Loop: only its vector lanes run in parallel, not threads.
-    LANES_ONLY = "lanes_only";
+    /// Loop: its threads each keep this many partial results, which are combined at the end.
+    REDUCTIONS = "reductions";
     /// Loop: this many nested loops are shared out as one.
     COLLAPSE = "collapse";
     /// Loop: iterations are dealt out in chunks of this many.
@@ -76,6 +94,10 @@ names! {
     AFTER = "after";
     /// Use: stands for the result that the use with this number had in the previous trip of the enclosing loop.
     CARRIED = "carried";
+    /// Marker: a branch turns on the result that it comes after.
+    BRANCH = "branch";
+    /// Branch: is the test that ends the enclosing loop.
+    EXITS = "exits";
     /// Access: its offset from the start of the data, in elements of the data.
     AT = "at";
     /// Access: its offset also depends on values that the program loads or computes.

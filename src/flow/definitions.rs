@@ -43,12 +43,14 @@ pub struct Parameter {
 }
 
 /// What a parameter that depends on data stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OpenKind {
     /// The mean number of trips of a loop.
     Trips,
     /// The probability of a branch.
     Odds,
+    /// An amount, such as the bytes of a transfer.
+    Amount,
 }
 
 /// Something that extraction could not settle.
@@ -138,6 +140,30 @@ impl Application {
         found.ok_or_else(|| Error::unknown("parameter", name, self.parameter_names().map(vocabulary::source_name)))
     }
 
+    /// Those of `settings` that name a parameter of its own.
+    pub fn with_own_settings(&self, settings: &Settings) -> Settings {
+        settings.iter().filter(|(name, _)| self.parameter_called(name).is_ok()).map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// The top-level model with `settings` written into it, so that it needs them no longer.
+    pub fn model_with(&self, settings: &Settings) -> Result<Model> {
+        let mut model = self.model.clone();
+        for (given_name, value) in settings {
+            let name = self.parameter_called(given_name)?;
+            let value = Expr::from(&crate::sym::Poly::from(value.clone()));
+            match model.declarations.iter_mut().rfind(|declaration| declaration.name == name).map(|declaration| &mut declaration.kind) {
+                Some(DeclarationKind::Param(old, _)) => *old = value,
+                _ => model.declarations.push(Declaration::new(name, DeclarationKind::Param(value, None))),
+            }
+            let is_about = |item: &aspen::Trait| item.argument == Some(Expr::Name(name.to_owned()));
+            for notes in model.kernels.iter_mut().filter(|kernel| kernel.name == vocabulary::NOTES) {
+                notes.body.retain(|note| !matches!(&note.kind, StatementKind::Execute(_, uses) if uses.iter().flat_map(|usage| &usage.traits).any(is_about)));
+            }
+        }
+        model.kernels.retain(|kernel| kernel.name != vocabulary::NOTES || !kernel.body.is_empty());
+        Ok(model)
+    }
+
     /// What extraction assumed.
     pub fn notes(&self) -> Vec<Note> {
         let blocks = self.kernels.get(vocabulary::NOTES).into_iter().flat_map(|kernel| &kernel.item.body);
@@ -147,6 +173,7 @@ impl Application {
             let open = uses.iter().flat_map(|usage| &usage.traits).find_map(|item| match (item.name.as_str(), &item.argument) {
                 (vocabulary::ASSUMED_TRIPS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Trips)),
                 (vocabulary::ASSUMED_ODDS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Odds)),
+                (vocabulary::ASSUMED_AMOUNT, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Amount)),
                 _ => None,
             });
             Some(Note { message: label.strip_prefix(&format!("{at}: ")).unwrap_or(label).to_owned(), at, open })

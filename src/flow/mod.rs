@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use definitions::{Application, Note, OpenKind, Parameter, Settings};
 pub use evaluate::{Evaluator, Symbolic};
 pub use region::{Placement, Region};
-pub use tally::{Context, Tally};
+pub use tally::{Context, Tally, add_to};
 
 use crate::aspen::vocabulary;
 use crate::error::Location;

@@ -97,7 +97,8 @@ struct Walk<'m, K> {
     kernels: HashMap<*const Call, Tally<K>>,
 }
 
-fn add<K: Ord>(tally: &mut Tally<K>, parts: impl IntoIterator<Item = (K, Poly)>) {
+/// Adds `parts` to a tally.
+pub fn add_to<K: Ord>(tally: &mut Tally<K>, parts: impl IntoIterator<Item = (K, Poly)>) {
     for (key, amount) in parts {
         let total = tally.entry(key).or_default();
         *total = &*total + &amount;
@@ -109,23 +110,23 @@ impl<K: Ord + Clone> Walk<'_, K> {
         let (mut per_run, mut total) = (Tally::new(), Tally::new());
         for step in steps {
             match step {
-                Step::Block(block) => add(&mut per_run, (self.measure)(block).map_err(|error| error.at(&block.site.at))?),
+                Step::Block(block) => add_to(&mut per_run, (self.measure)(block).map_err(|error| error.at(&block.site.at))?),
                 Step::Call(call) if call.is_closed => {
                     if !self.kernels.contains_key(&Arc::as_ptr(call)) {
                         let once = self.tally(&call.body, &Context::new(context.facts))?;
                         self.kernels.insert(Arc::as_ptr(call), once);
                     }
-                    add(&mut per_run, self.kernels[&Arc::as_ptr(call)].clone());
+                    add_to(&mut per_run, self.kernels[&Arc::as_ptr(call)].clone());
                 }
                 _ => {
                     for (body, inner) in context.inside(step) {
-                        add(&mut total, self.tally(body, &inner)?);
+                        add_to(&mut total, self.tally(body, &inner)?);
                     }
                 }
             }
         }
         for (key, amount) in per_run {
-            add(&mut total, [(key, context.sum(&amount)?)]);
+            add_to(&mut total, [(key, context.sum(&amount)?)]);
         }
         Ok(total)
     }

@@ -87,3 +87,13 @@ pub fn result_type(name: &str) -> Type {
         _ => math(name).map(|(_, ty)| ty).or_else(|| rearrangement(name)).unwrap_or(Type::LONG),
     }
 }
+
+/// Whether the function leaves what its arguments point at as it is.
+pub fn only_reads(name: &str) -> bool {
+    (name.ends_with("printf") && !name.starts_with('s')) || matches!(name, "puts" | "fputs" | "fwrite" | "write" | "strcmp" | "strncmp" | "strlen" | "memcmp" | "perror")
+}
+
+/// Whether the function is the system's even where its header was left out.
+pub fn is_standard(name: &str) -> bool {
+    only_reads(name) || name.ends_with("scanf") || ["omp_", "acc_"].iter().any(|prefix| name.starts_with(prefix)) || matches!(name, "rand" | "srand" | "time" | "clock" | "gettimeofday")
+}

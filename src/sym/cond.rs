@@ -138,10 +138,10 @@ impl Cond {
 
     /// `then` where `cond` holds and `otherwise` elsewhere.
     pub fn select(cond: &Self, then: &Self, otherwise: &Self) -> Self {
-        match (then, otherwise) {
+        match () {
             _ if then == otherwise => then.clone(),
-            (Self::Always(true), _) => cond.or(otherwise),
-            (_, Self::Always(true)) => cond.not().or(then),
+            _ if *then == Self::Always(true) || then == cond => cond.or(otherwise),
+            _ if *otherwise == Self::Always(true) || *otherwise == cond.not() => cond.not().or(then),
             _ => cond.and(then).or(&cond.not().and(otherwise)),
         }
     }
@@ -170,6 +170,15 @@ impl Cond {
             Self::Any(parts) => Self::all(parts.iter().map(|part| part.map_comparisons(change).not()).collect::<Vec<_>>()).not(),
             comparison => change(comparison),
         }
+    }
+
+    /// It where `known` holds, as far as their comparisons are the same.
+    pub fn assuming(&self, known: &Self) -> Self {
+        self.map_comparisons(&mut |comparison| match () {
+            _ if known.conjuncts().contains(comparison) => Self::Always(true),
+            _ if known.conjuncts().contains(&comparison.not()) => Self::Always(false),
+            _ => comparison.clone(),
+        })
     }
 
     /// Replaces each compared polynomial.

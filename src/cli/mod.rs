@@ -1,0 +1,72 @@
+//! The command line: parses options, calls the library and prints.
+
+mod machine;
+mod model;
+mod options;
+mod output;
+mod predict;
+mod verify;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tremula::error::Result;
+
+/// Predicts how long a program takes on a machine you may not have, and why.
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = "Examples:
+  tremula count stencil.c
+  tremula predict stencil.c -m gtx480 -p n=4096
+  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Writes the Aspen model of a program
+    #[command(after_help = "Example:\n  tremula model stencil.c -o stencil.aspen")]
+    Model(model::Model),
+    /// Counts flops, bytes, transfers and memory: formulas, and values where the sizes are known
+    #[command(after_help = "Example:\n  tremula count stencil.c -p n=1e4 --json")]
+    Count(model::Count),
+    /// Tells how long it takes, which loops dominate and what limits each
+    #[command(after_help = "Example:\n  tremula predict stencil.c -m host -p n=4096 --set l2.size=2MiB")]
+    Predict(predict::Predict),
+    /// Builds and runs the program, checks its results and shows predicted beside measured
+    #[command(after_help = "Example:\n  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
+    Verify(verify::Verify),
+    /// Lists, shows, imports, calibrates and exports machines
+    #[command(subcommand, after_help = "Example:\n  tremula machine import gpgpusim.config -o gpu.yaml")]
+    Machine(machine::Command),
+    /// Writes a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  tremula completions bash > ~/.local/share/bash-completion/completions/tremula")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Model(command) => command.run(),
+        Command::Count(command) => command.run(),
+        Command::Predict(command) => command.run(),
+        Command::Verify(command) => command.run(),
+        Command::Machine(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tremula", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+pub fn run() -> ExitCode {
+    let Err(error) = execute(Cli::parse().command) else { return ExitCode::SUCCESS };
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    output::message(&error.render(colour));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,241 @@
+//! Counts the work of a model: formulas in its parameters, and values where those are known.
+//!
+//! Invariant: counts are exact and know nothing of the machine. Values are summed with the sizes in place,
+//! so they are also right for sizes at which the printed formula does not hold.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::aspen::vocabulary::{self, COPY, COPYIN, COPYOUT, FLOPS, INTRACOMM, LOADS, STORES};
+use crate::error::{Assumption, Error, Result};
+use crate::flow::{Application, Block, Context, Evaluator, Flow, OpenKind, Parameter, Placement, Settings, Symbolic, Tally, add_to};
+use crate::sym::{Number, Poly, for_large_sizes, formula, merge_residues};
+
+const TO_DEVICE: &str = "to_device_bytes";
+const FROM_DEVICE: &str = "from_device_bytes";
+const HEADLINE_KEYS: [&str; 5] = [FLOPS, "load_bytes", "store_bytes", TO_DEVICE, FROM_DEVICE];
+
+/// One count.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Amount {
+    /// Its value, unless a size is missing. Data-dependent quantities take one trip and even odds.
+    pub value: Option<Number>,
+    /// Its closed form, if one was found.
+    pub formula: Option<String>,
+    /// The sizes for which the formula holds; empty if it holds for all.
+    pub valid_for: Vec<String>,
+    /// The least and the greatest value over the branches that depend on data, where those differ.
+    pub range: Option<(Number, Number)>,
+}
+
+/// Counts by name: the five of the headline, then other resources and whatever was asked for.
+pub type Amounts = indexmap::IndexMap<String, Amount>;
+
+/// The counts of one region, over all its runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegionCounts {
+    /// Where it is.
+    pub at: crate::error::Location,
+    /// Its label in the model.
+    pub label: Option<String>,
+    /// How it was marked.
+    pub placement: Placement,
+    /// Its work.
+    pub amounts: Amounts,
+}
+
+/// The work of a model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    /// The model's name.
+    pub model: String,
+    /// Its parameters.
+    pub parameters: Vec<Parameter>,
+    /// All its work.
+    pub total: Amounts,
+    /// Its flops by trait, such as `dp` and `sqrt`.
+    pub flops_by_trait: BTreeMap<String, Option<Number>>,
+    /// The bytes of all its data.
+    pub memory: Amount,
+    /// The most bytes that are allocated at once.
+    pub peak_memory: Option<Number>,
+    /// The work of each region.
+    pub regions: Vec<RegionCounts>,
+    /// Empty when the counts are exact.
+    pub assumptions: Vec<Assumption>,
+}
+
+/// A resource, narrowed to the uses that have all of some traits. `bytes` is loads and stores together.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Filter {
+    /// What the count is called.
+    pub name: String,
+    resource: String,
+    traits: Vec<String>,
+}
+
+impl Filter {
+    /// Reads `flops`, `flops:dp,simd`, or as the original tools write it `flops_dp_simd`.
+    pub fn parse(text: &str) -> Self {
+        let is_original = [FLOPS, LOADS, STORES, INTRACOMM, vocabulary::MESSAGES, "bytes"].iter().any(|resource| text.starts_with(&format!("{resource}_")));
+        let mut words = text.split(|character| character == ':' || character == ',' || (is_original && character == '_')).map(str::to_owned);
+        Self { name: text.to_owned(), resource: words.next().unwrap_or_default(), traits: words.collect() }
+    }
+}
+
+/// What one run of `block` adds to each count. A trait of flops is counted under `flops:trait`.
+pub(crate) fn measure(block: &Block, filters: &[Filter], by_trait: bool) -> Vec<(String, Poly)> {
+    let mut parts = Vec::new();
+    for demand in block.demands.iter().filter(|demand| !demand.amount.is_zero()) {
+        let mut keys = match demand.resource.as_str() {
+            LOADS => vec![HEADLINE_KEYS[1].to_owned()],
+            STORES => vec![HEADLINE_KEYS[2].to_owned()],
+            other => vec![other.to_owned()],
+        };
+        if demand.resource == INTRACOMM {
+            let comes_back = demand.has(COPYOUT) || demand.has(COPY);
+            keys.extend((demand.has(COPYIN) || !demand.has(COPYOUT)).then(|| TO_DEVICE.to_owned()));
+            keys.extend(comes_back.then(|| FROM_DEVICE.to_owned()));
+        } else if demand.resource == FLOPS && by_trait {
+            keys.extend(demand.traits.iter().filter(|(_, argument)| argument.is_none()).map(|(name, _)| format!("{FLOPS}:{name}")));
+        }
+        let is_of = |filter: &&Filter| filter.resource == demand.resource || (filter.resource == "bytes" && matches!(demand.resource.as_str(), LOADS | STORES));
+        keys.extend(filters.iter().filter(is_of).filter(|filter| filter.traits.iter().all(|name| demand.has(name))).map(|filter| filter.name.clone()));
+        keys.sort();
+        keys.dedup();
+        let amount = &demand.amount * &block.tasks;
+        parts.extend(keys.into_iter().map(|key| (key, amount.clone())));
+    }
+    parts
+}
+
+/// The tallies of the whole flow and of each region.
+struct Tallies {
+    flow: Flow,
+    total: Tally<String>,
+    regions: Vec<(RegionCounts, Tally<String>)>,
+}
+
+fn tallies(application: &Application, settings: &Settings, symbolic: Symbolic, filters: &[Filter]) -> Result<Tallies> {
+    let flow = Evaluator::new(application, settings, symbolic)?.flow()?;
+    let total = Context::new(&flow.facts).tally(&flow.steps, &mut |block| Ok(measure(block, filters, symbolic != Symbolic::All)))?;
+    let mut regions = Vec::new();
+    for region in flow.regions(application.is_generated())? {
+        let mut sum = Tally::new();
+        for (step, context) in &region.instances {
+            add_to(&mut sum, context.tally(std::slice::from_ref(step), &mut |block| Ok(measure(block, filters, false)))?);
+        }
+        regions.push((RegionCounts { at: region.site.at, label: region.site.label, placement: region.placement, amounts: Amounts::new() }, sum));
+    }
+    Ok(Tallies { flow, total, regions })
+}
+
+/// Counts `application` with the given parameter values, adding a count for each of `filters`.
+pub fn count(application: &Application, settings: &Settings, filters: &[Filter]) -> Result<Counts> {
+    let parameters = Evaluator::new(application, settings, Symbolic::Unset)?.parameters();
+    let formulas = tallies(application, settings, Symbolic::All, filters).ok();
+    // With the quantities that depend on data left as symbols, it shows which of them matter.
+    let values = match tallies(application, settings, Symbolic::Open, filters).or_else(|_| tallies(application, settings, Symbolic::Unset, filters)) {
+        Ok(values) => values,
+        Err(error) => match parameters.iter().find(|parameter| parameter.value.is_none()) {
+            Some(unset) if error.message().contains("closed form") => return Err(error.help(format!("give the sizes, starting with -p {}=...", unset.name))),
+            _ => return Err(error),
+        },
+    };
+    let open = OpenQuantities::new(application, settings)?;
+    let amount = |value: Option<&Poly>, symbolic: Option<&Poly>| -> Result<Amount> {
+        let value = value.cloned().unwrap_or_default();
+        let shown = symbolic.zip(formulas.as_ref()).map(|(count, formulas)| for_large_sizes(&merge_residues(count), &formulas.flow.facts));
+        let in_source_names = |poly: &Poly| poly.bind(&mut |name| Some(Poly::symbol(&vocabulary::source_name(name).into())));
+        Ok(Amount {
+            value: representable(open.at_defaults(&value))?,
+            formula: shown.as_ref().map(|(count, _)| formula(&in_source_names(count))),
+            valid_for: shown.iter().flat_map(|(_, conditions)| conditions).map(|cond| cond.map(&mut |poly| in_source_names(poly)).to_string()).collect(),
+            range: open.range(&value),
+        })
+    };
+    let others = values.total.keys().filter(|key| !key.contains(':') && (*key != INTRACOMM || !application.is_generated()));
+    let keys: Vec<&str> = HEADLINE_KEYS.into_iter().chain(others.chain(filters.iter().map(|filter| &filter.name)).map(String::as_str)).collect();
+    let amounts = |values: &Tally<String>, symbolic: Option<&Tally<String>>| -> Result<Amounts> {
+        keys.iter().map(|key| Ok(((*key).to_owned(), amount(values.get(*key), symbolic.map(|symbolic| symbolic.get(*key).unwrap_or(&ZERO)))?))).collect()
+    };
+    let mut regions = Vec::new();
+    for (region, sum) in values.regions.iter().filter(|(_, sum)| sum.values().any(|amount| !amount.is_zero())) {
+        let twin = formulas.iter().flat_map(|formulas| &formulas.regions).find(|(other, _)| other == region);
+        regions.push(RegionCounts { amounts: amounts(sum, twin.map(|(_, sum)| sum))?, ..region.clone() });
+    }
+    let all_data = |flow: &Flow| flow.data.iter().map(|data| data.bytes.clone()).sum::<Option<Poly>>();
+    let by_trait = values.total.iter().filter_map(|(key, count)| Some((key.strip_prefix("flops:")?.to_owned(), open.at_defaults(count))));
+    Ok(Counts {
+        model: application.model().name.clone(),
+        total: amounts(&values.total, formulas.as_ref().map(|formulas| &formulas.total))?,
+        flops_by_trait: by_trait.collect(),
+        memory: all_data(&values.flow).map_or(Ok(Amount::default()), |bytes| amount(Some(&bytes), formulas.as_ref().and_then(|formulas| all_data(&formulas.flow)).as_ref()))?,
+        peak_memory: crate::memory::peak(&values.flow),
+        regions,
+        assumptions: open.assumptions(&|name| values.total.values().any(|count| count.mentions(&name.into()))),
+        parameters,
+    })
+}
+
+static ZERO: Poly = Poly::ZERO;
+
+fn representable(value: Option<Number>) -> Result<Option<Number>> {
+    match value {
+        Some(value) if !value.to_f64().is_finite() => Err(Error::new("a count is too large to represent").help("check the sizes")),
+        other => Ok(other),
+    }
+}
+
+/// The notes of a model, with the value in use for each quantity that depends on data and is not set.
+pub(crate) struct OpenQuantities(Vec<(crate::flow::Note, Option<Number>)>);
+
+impl OpenQuantities {
+    pub fn new(application: &Application, settings: &Settings) -> Result<Self> {
+        let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
+        let mut open = Vec::new();
+        for note in application.notes() {
+            match &note.open {
+                Some((name, _)) if evaluator.is_open(name) => {
+                    let value = evaluator.value(&crate::aspen::Expr::Name(name.clone()))?.as_number();
+                    open.push((note, value));
+                }
+                Some(_) => {}
+                None => open.push((note, None)),
+            }
+        }
+        Ok(Self(open))
+    }
+
+    fn quantities(&self) -> impl Iterator<Item = (&str, OpenKind, &Number)> {
+        self.0.iter().filter_map(|(note, value)| note.open.as_ref().zip(value.as_ref()).map(|((name, kind), value)| (name.as_str(), *kind, value)))
+    }
+
+    fn at_defaults(&self, count: &Poly) -> Option<Number> {
+        count.bind(&mut |symbol| self.quantities().find(|(name, ..)| *name == &**symbol).map(|(_, _, value)| value.clone().into())).as_number()
+    }
+
+    /// The extremes over branches never and always taken. A count is linear in each, so they are set in turn.
+    fn range(&self, count: &Poly) -> Option<(Number, Number)> {
+        let extreme = |wants_most: bool| {
+            let branches = self.quantities().filter(|(name, kind, _)| *kind == OpenKind::Odds && count.mentions(&(*name).into()));
+            let settled = branches.fold(count.clone(), |count, (name, ..)| {
+                let [never, always] = [0, 1].map(|odds| count.substitute(&name.into(), &Poly::int(odds)));
+                if (self.at_defaults(&always) > self.at_defaults(&never)) == wants_most { always } else { never }
+            });
+            self.at_defaults(&settled)
+        };
+        Some((extreme(false)?, extreme(true)?)).filter(|(least, most)| least != most)
+    }
+
+    /// Every note, and each open quantity for which `matters` holds.
+    pub fn assumptions(&self, matters: &dyn Fn(&str) -> bool) -> Vec<Assumption> {
+        let assumption = |(note, value): &(crate::flow::Note, Option<Number>)| {
+            let stated = Assumption::new(&note.message).at(&note.at);
+            let Some(((name, _), value)) = note.open.as_ref().zip(value.as_ref().map(Number::to_f64)) else { return Some(stated) };
+            matters(name).then(|| Assumption { message: format!("{}; taken as {value}", note.message), parameter: Some(name.clone()), value: Some(value), ..stated })
+        };
+        self.0.iter().filter_map(assumption).collect()
+    }
+}

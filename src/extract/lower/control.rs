@@ -1,0 +1,163 @@
+//! Writes loops, branches, regions and calls.
+
+use super::{Lowering, block, label, marker, or_nothing};
+use crate::aspen::{Condition, Expr, Kernel, Statement, StatementKind, Use, vocabulary};
+use crate::error::Location;
+use crate::extract::skeleton::{self, Branch, Loop, Region, Scope, ScopeKind};
+use crate::extract::symbols::Meaning;
+use crate::flow::{OpenKind, Placement};
+use crate::sym::{Cond, Poly};
+
+/// `body` after a block that holds `marks`, if that has any traits.
+fn marked(marks: Use, body: Vec<Statement>) -> Vec<Statement> {
+    or_nothing((!marks.traits.is_empty()).then(|| block(None, vec![marks])).into_iter().chain(body).collect())
+}
+
+impl Lowering<'_> {
+    /// `usage` with each of the traits whose argument is known.
+    fn with_values(&mut self, usage: Use, traits: &[(&str, &Option<Poly>)]) -> Use {
+        let known = traits.iter().filter_map(|(name, value)| Some((name, value.as_ref().filter(|value| !self.run.symbols.has_unknown(value))?)));
+        known.collect::<Vec<_>>().into_iter().fold(usage, |usage, (name, value)| usage.with(name, Some(self.names.expr(value))))
+    }
+
+    pub(super) fn repetition(&mut self, nest: &Loop) -> Statement {
+        let trips = if self.run.symbols.has_unknown(&nest.trips) { self.open_quantity(&nest.at, OpenKind::Trips, 0) } else { nest.trips.clone() };
+        let (trips, sharing) = (self.names.expr(&trips), &nest.sharing);
+        let count = |count: usize, least: usize| (count >= least && sharing.is_parallel()).then(|| Poly::int(count as i64));
+        let values = [(vocabulary::COLLAPSE, &count(sharing.collapse, 2)), (vocabulary::CHUNK, &sharing.chunk), (vocabulary::REDUCTIONS, &count(sharing.reductions, 1))];
+        let switches = [(vocabulary::SIMD, sharing.lanes && !skeleton::has_loop(&nest.body)), (vocabulary::ON_DEMAND, sharing.on_demand)];
+        let marks = switches.into_iter().filter(|(_, is_on)| *is_on).fold(self.with_values(marker(), &values), |marks, (name, _)| marks.with(name, None));
+        let index = self.names.enter_loop(&nest.index, &nest.name);
+        self.loops += usize::from(self.in_region);
+        let mut body = self.nodes(&nest.body);
+        // A test that waits for data keeps a compiler from counting the trips.
+        body.extend(self.branch_marker(nest.test).map(|usage| block(None, vec![usage.with(vocabulary::EXITS, None)])));
+        self.loops -= usize::from(self.in_region);
+        self.names.leave_loop();
+        let kind = StatementKind::Loop { parallel: sharing.is_parallel(), index: Some(index), trips, body: marked(marks, body) };
+        Statement::new(kind, Some(label(&nest.at, nest.label.as_deref())))
+    }
+
+    pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
+        let test = self.branch_marker(branch.test).map(|usage| block(None, vec![usage]));
+        let (mut cond, mut then, mut otherwise) = (branch.cond.clone(), self.nodes(&branch.then), self.nodes(&branch.otherwise));
+        if then.is_empty() {
+            (cond, then, otherwise) = (cond.not(), otherwise, then);
+        }
+        if then.is_empty() {
+            return Vec::new();
+        }
+        let depends_on_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
+        let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(depends_on_data);
+        let statement = |kind: StatementKind| Statement::new(kind, None);
+        let chosen = if by_data.is_empty() {
+            statement(StatementKind::If(vec![(self.condition(&cond), then)], otherwise))
+        } else if by_index.is_empty() || !otherwise.is_empty() {
+            statement(StatementKind::Probability(vec![(self.odds_expr(&cond, &branch.at), then)], otherwise))
+        } else {
+            let inner = statement(StatementKind::Probability(vec![(self.odds_expr(&Cond::all(by_data), &branch.at), then)], otherwise));
+            statement(StatementKind::If(vec![(self.condition(&Cond::all(by_index)), vec![inner])], Vec::new()))
+        };
+        test.into_iter().chain([chosen]).collect()
+    }
+
+    fn condition(&mut self, cond: &Cond) -> Condition {
+        (&cond.map(&mut |poly| self.names.renamed(poly))).into()
+    }
+
+    fn odds_expr(&mut self, cond: &Cond, at: &Location) -> Expr {
+        let odds = self.odds(cond, at, &mut 0);
+        self.names.expr(&odds)
+    }
+
+    /// The probability of `cond`, taking its different comparisons to be independent.
+    fn odds(&mut self, cond: &Cond, at: &Location, position: &mut usize) -> Poly {
+        let symbols = &self.run.symbols;
+        let mut first = None;
+        cond.map_comparisons(&mut |comparison| {
+            if first.is_none() && comparison.any_symbol(&mut |symbol| symbols.is_unknown(symbol)) {
+                first = Some(comparison.clone());
+            }
+            comparison.clone()
+        });
+        let Some(mut comparison) = first else { return cond.indicator() };
+        let subject = comparison.operand().map(Poly::symbols).and_then(|mut all| all.pop_first().filter(|_| all.is_empty()));
+        let named = subject.filter(|symbol| matches!(symbols.meaning(symbol), Meaning::Outcome(..) | Meaning::Odds(_)) && comparison.operand().is_some_and(|poly| poly.linear_in(symbol).is_some()));
+        if let Some(symbol) = &named {
+            comparison = Cond::at_least_zero(&Poly::symbol(symbol));
+        }
+        let holds = match named.as_ref().map(|symbol| symbols.meaning(symbol)) {
+            Some(Meaning::Odds(given)) => symbols.expand(given),
+            Some(Meaning::Outcome(site, ordinal)) => self.open_quantity(site, OpenKind::Odds, *ordinal),
+            _ => {
+                *position += 1;
+                self.open_quantity(at, OpenKind::Odds, usize::MAX - *position)
+            }
+        };
+        let (when_holds, when_fails) = (cond.assuming(&comparison), cond.assuming(&comparison.not()));
+        if when_holds == *cond {
+            return holds;
+        }
+        &holds * &self.odds(&when_holds, at, position) + (-&holds).plus(1) * self.odds(&when_fails, at, position)
+    }
+
+    pub(super) fn scope(&mut self, scope: &Scope) -> Vec<Statement> {
+        let (marks, text) = match &scope.kind {
+            ScopeKind::Call(_) if !skeleton::has_loop(&scope.body) => return self.nodes(&scope.body),
+            ScopeKind::Call(name) if !self.in_region => return vec![self.call(name, scope)],
+            ScopeKind::Call(text) | ScopeKind::Labelled(text) => (marker(), Some(text.as_str())),
+            ScopeKind::Region(region) => (self.region_marks(region), None),
+            ScopeKind::Exclusive => (marker().with(vocabulary::EXCLUSIVE, None), None),
+            ScopeKind::Task(depends) => {
+                let marks = depends.iter().fold(marker().with(vocabulary::TASK, None), |marks, (cell, writes)| {
+                    let number = self.depends.iter().position(|known| known == cell).unwrap_or_else(|| {
+                        self.depends.push(cell.clone());
+                        self.depends.len() - 1
+                    });
+                    marks.with(if *writes { vocabulary::WRITES } else { vocabulary::READS }, Some((number as i64).into()))
+                });
+                (marks, None)
+            }
+        };
+        let starts_region = matches!(scope.kind, ScopeKind::Region(_));
+        self.in_region |= starts_region;
+        let body = marked(marks, self.nodes(&scope.body));
+        if starts_region {
+            self.in_region = false;
+            self.numbers.clear();
+        }
+        vec![Statement::new(StatementKind::Group { parallel: false, body }, Some(label(&scope.at, text)))]
+    }
+
+    fn region_marks(&mut self, region: &Region) -> Use {
+        let kind = match region.placement {
+            Placement::Device => Some(vocabulary::ON_DEVICE),
+            Placement::Threads => Some(vocabulary::ON_THREADS),
+            Placement::Scop => Some(vocabulary::SCOP),
+            Placement::Serial => None,
+        };
+        let unmapped = (region.is_unmapped && region.placement == Placement::Device).then_some(vocabulary::UNMAPPED);
+        let marks = [vocabulary::REGION].into_iter().chain(kind).chain(unmapped).fold(marker(), |marks, name| marks.with(name, None));
+        self.with_values(marks, &[(vocabulary::GANGS, &region.gangs), (vocabulary::GANG_SIZE, &region.gang_size), (vocabulary::QUEUE, &region.queue)])
+    }
+
+    /// A call that reads no index of its caller is a kernel, shared by the calls that come out the same.
+    fn call(&mut self, name: &str, scope: &Scope) -> Statement {
+        let indices = self.names.indices();
+        let used_before: Vec<_> = indices.iter().filter(|index| self.names.take_use(index)).collect();
+        let body = or_nothing(self.nodes(&scope.body));
+        let is_closed = !indices.iter().any(|index| self.names.is_used(index));
+        used_before.into_iter().for_each(|index| self.names.mark_used(index));
+        if !is_closed {
+            return Statement::new(StatementKind::Group { parallel: false, body }, Some(label(&scope.at, Some(name))));
+        }
+        let stem = vocabulary::model_name(name);
+        let known = self.kernels.iter().find(|kernel| kernel.name.starts_with(&stem) && kernel.body == body).map(|kernel| kernel.name.clone());
+        let kernel = known.unwrap_or_else(|| {
+            let name = self.names.unique(name);
+            self.kernels.push(Kernel::new(name.clone(), body));
+            name
+        });
+        Statement::new(StatementKind::Call(kernel, Vec::new()), None)
+    }
+}

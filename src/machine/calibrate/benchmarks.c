@@ -1,0 +1,363 @@
+/* Generic microbenchmarks of the host. Each writes one line, "name argument seconds", to the file in argv[1].
+   argv[2] is the size of a cache line, and the rest are the sizes of the caches, nearest first. */
+#define _GNU_SOURCE
+#include <math.h>
+#include <omp.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if defined(__AVX__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+#if defined(__x86_64__)
+#define KEEP(value) __asm__ volatile("" : "+x"(value))
+#elif defined(__aarch64__)
+#define KEEP(value) __asm__ volatile("" : "+w"(value))
+#else
+#define KEEP(value) __asm__ volatile("" : "+m"(value))
+#endif
+#define KEEP_INTEGER(value) __asm__ volatile("" : "+r"(value))
+#define FOUR(code) code code code code
+#define SIXTEEN(code) FOUR(FOUR(code))
+#define BENCHMARK static __attribute__((noinline)) void
+
+typedef double vector __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef float single_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+static FILE *results;
+static char *memory;
+static size_t line, memory_bytes, rows, pitch, working_bytes;
+static volatile double seed = 1.0000001, sink;
+
+/* The least time of one unit of work, where `run(n)` does n * units of them. */
+static double best_time(void (*run)(long), double units, double budget) {
+    long repeats = 1;
+    double best = INFINITY, start = omp_get_wtime();
+    for (int samples = 0; samples < 3 || omp_get_wtime() - start < budget;) {
+        double before = omp_get_wtime();
+        run(repeats);
+        double elapsed = omp_get_wtime() - before;
+        if (elapsed < 2e-4) {
+            repeats *= 2;
+        } else {
+            best = fmin(best, elapsed / repeats / units);
+            samples++;
+        }
+    }
+    return best;
+}
+
+static void report(const char *name, double argument, double seconds) {
+    fprintf(results, "%s %.17g %.17g\n", name, argument, seconds);
+    fflush(results);
+}
+
+static void measure(const char *name, void (*run)(long), double units) { report(name, 0, best_time(run, units, 0.03)); }
+
+/* The core */
+
+BENCHMARK cycle(long n) {
+    long a = n, b = 3;
+    for (long i = 0; i < n; i++) { SIXTEEN(a += b; KEEP_INTEGER(a); b ^= a; KEEP_INTEGER(b);) }
+}
+
+BENCHMARK issue(long n) {
+    for (long i = 0; i < n; i++) { FOUR(SIXTEEN(__asm__ volatile("nop");)) }
+}
+
+/* One dependent chain of `step`, and twelve independent ones. */
+#define CHAIN(step, x) x = step(x); KEEP(x);
+#define TWELVE(type, first, second) { \
+        type k = (type){0} + (float)seed, a = k, b = k, c = k, d = k, e = k, f = k, g = k, h = k, p = k, q = k, r = k, s = k; \
+        KEEP(k); \
+        for (long i = 0; i < n; i++) { \
+            CHAIN(first, a) CHAIN(second, b) CHAIN(first, c) CHAIN(second, d) CHAIN(first, e) CHAIN(second, f) \
+            CHAIN(first, g) CHAIN(second, h) CHAIN(first, p) CHAIN(second, q) CHAIN(first, r) CHAIN(second, s) \
+        } \
+    }
+#define OPERATION(name, scalar, type, step) \
+    BENCHMARK name##_latency(long n) { \
+        scalar k = (float)seed, x = 1.7 * k; \
+        KEEP(k); \
+        for (long i = 0; i < n; i++) { FOUR(CHAIN(step, x)) } \
+    } \
+    BENCHMARK name##_interval(long n) TWELVE(type, step, step)
+#define MEASURE_OPERATION(name) measure(#name "_latency", name##_latency, 4), measure(#name "_interval", name##_interval, 12)
+
+#define ADD(x) x + k
+#define MULTIPLY(x) x * k
+#define FUSED(x) x * k + k
+#define DIVIDE(x) x / k
+#define ROOT(x) __builtin_sqrt(x) + k
+#define SINGLE_ROOT(x) __builtin_sqrtf(x) + k
+OPERATION(add, double, vector, ADD)
+OPERATION(multiply, double, vector, MULTIPLY)
+OPERATION(fma, double, vector, FUSED)
+OPERATION(divide, double, vector, DIVIDE)
+OPERATION(divide_single, float, single_vector, DIVIDE)
+OPERATION(sqrt, double, double, ROOT)
+OPERATION(sqrt_single, float, float, SINGLE_ROOT)
+BENCHMARK floating_mix(long n) TWELVE(vector, ADD, MULTIPLY)
+
+BENCHMARK divide_integer_latency(long n) {
+    int x = 1000003, k = (int)(seed * 977);
+    for (long i = 0; i < n; i++) { FOUR(x = x / k + 1000003; KEEP_INTEGER(x);) }
+}
+
+BENCHMARK divide_integer_interval(long n) {
+    int k = (int)(seed * 977);
+    for (long i = 0; i < n; i++) { FOUR(FOUR({ int x = 1000003; KEEP_INTEGER(x); x /= k; KEEP_INTEGER(x); })) }
+}
+
+/* A function over ordinary arguments: each call waiting for the last, and not. */
+#define FUNCTION(name, type, call) \
+    BENCHMARK name##_latency(long n) { \
+        type y = 0, zero = seed - seed; \
+        for (long i = 0; i < n; i++) for (int j = 0; j < 64; j++) { type x = (type)0.5 + j * (type)0.02 + y * zero; y = call; } \
+        sink = y; \
+    } \
+    BENCHMARK name##_interval(long n) { \
+        for (long i = 0; i < n; i++) for (int j = 0; j < 64; j++) { type x = (type)0.5 + j * (type)0.02; KEEP(x); x = call; KEEP(x); } \
+    }
+#define FUNCTIONS(each) \
+    each(exp, double, exp(x)) each(log, double, log(x)) each(sin, double, sin(x)) each(cos, double, cos(x)) \
+    each(tan, double, tan(x)) each(atan, double, atan(x)) each(tanh, double, tanh(x)) each(erf, double, erf(x)) \
+    each(cbrt, double, cbrt(x)) each(pow, double, pow(x, x)) each(atan2, double, atan2(x, 1.3)) each(fmod, double, fmod(9.0, x)) \
+    each(hypot, double, hypot(x, 1.3)) each(fmax, double, fmax(x, 1.3)) each(expf, float, expf(x)) each(logf, float, logf(x)) \
+    each(sinf, float, sinf(x)) each(cosf, float, cosf(x)) each(tanhf, float, tanhf(x)) each(powf, float, powf(x, x)) \
+    each(rand, double, x + rand())
+FUNCTIONS(FUNCTION)
+#define MEASURE_FUNCTION(name, type, call) \
+    report("function_latency:" #name, 0, best_time(name##_latency, 64, 0.01)); \
+    report("function_interval:" #name, 0, best_time(name##_interval, 64, 0.01));
+
+/* Multiplications as the compiler vectorises them, which shows the width that it chooses. */
+static double inputs[512] __attribute__((aligned(64))), outputs[512] __attribute__((aligned(64)));
+BENCHMARK compiled_loop(long n) {
+    for (long i = 0; i < n; i++) {
+        for (int j = 0; j < 512; j++) outputs[j] = inputs[j] * inputs[j] * inputs[j] * inputs[j] * inputs[j] * inputs[j] * inputs[j];
+        __asm__ volatile("" : : "r"(inputs), "r"(outputs) : "memory");
+    }
+}
+
+/* Sixteen loads or stores a step. Vectors are at every alignment that an element can have. */
+#define ACCESSES(name, type, action) \
+    BENCHMARK name(long n) { \
+        type x = (type){0} + seed; \
+        for (long i = 0; i < n; i++) for (int step = 0; step < 8; step++) { \
+            volatile type *p = (volatile type *)((double *)memory + step * 129); \
+            SIXTEEN(action; p++;) \
+        } \
+    }
+ACCESSES(loads, double, x = *p; KEEP(x))
+ACCESSES(vector_loads, vector, x = *p; KEEP(x))
+ACCESSES(stores, double, *p = x)
+ACCESSES(vector_stores, vector, *p = x)
+
+BENCHMARK forwarding(long n) {
+    volatile double *cell = (double *)memory;
+    double k = seed;
+    for (long i = 0; i < n; i++) { FOUR(*cell += k;) }
+}
+
+BENCHMARK atomic(long n) {
+    for (long i = 0; i < n; i++) {
+#pragma omp atomic
+        *(double *)memory += 1;
+    }
+}
+
+static uint64_t next_random(uint64_t *state) { return (*state = *state * 6364136223846793005u + 1442695040888963407u) >> 33; }
+
+#define OUTCOMES (1 << 18)
+static unsigned char outcomes[OUTCOMES];
+BENCHMARK branches(long n) {
+    for (long i = 0; i < n; i++) for (long j = 0; j < OUTCOMES; j++) if (outcomes[j]) __asm__ volatile("nop");
+}
+
+static void measure_core(void) {
+    report("cycle", 0, best_time(cycle, 32, 0.3));
+    measure("issue", issue, 64);
+    MEASURE_OPERATION(add), MEASURE_OPERATION(multiply), MEASURE_OPERATION(divide), MEASURE_OPERATION(divide_single);
+    MEASURE_OPERATION(sqrt), MEASURE_OPERATION(sqrt_single);
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+    MEASURE_OPERATION(fma);
+#endif
+    measure("floating_mix", floating_mix, 12);
+    measure("divide_integer_latency", divide_integer_latency, 4), measure("divide_integer_interval", divide_integer_interval, 16);
+    FUNCTIONS(MEASURE_FUNCTION)
+    report("compiled_multiply", VECTOR_BYTES, best_time(compiled_loop, 512 * 6, 0.03));
+    measure("loads", loads, 128), measure("vector_loads", vector_loads, 128);
+    measure("stores", stores, 128), measure("vector_stores", vector_stores, 128);
+    measure("forwarding", forwarding, 4), measure("atomic", atomic, 1);
+    measure("steady_branch", branches, OUTCOMES);
+    uint64_t state = 1;
+    for (long j = 0; j < OUTCOMES; j++) outcomes[j] = next_random(&state) & 1;
+    measure("random_branch", branches, OUTCOMES);
+}
+
+/* Memory: every time is per line of `working_bytes`. */
+
+static void read_range(const char *start, size_t bytes) {
+    for (const vector *p = (const vector *)start, *end = (const vector *)(start + bytes); p < end;) { FOUR({ vector x = *p++; KEEP(x); }) }
+}
+
+BENCHMARK one_stream(long n) {
+    for (long i = 0; i < n; i++) read_range(memory, working_bytes);
+}
+
+/* Four streams, staggered so that they do not share cache sets. */
+#define STREAMS(name, action) \
+    BENCHMARK name(long n) { \
+        size_t length = working_bytes / 4 / sizeof(vector), gap = length + 9 * line / sizeof(vector); \
+        vector *a = (vector *)memory, *b = a + gap, *c = b + gap, *d = c + gap, k = (vector){0} + (seed - seed); \
+        for (long i = 0; i < n; i++) for (size_t j = 0; j < length; j++) { action } \
+    }
+#define LOAD(stream) { vector x = stream[j]; KEEP(x); KEEP(k); }
+STREAMS(many_streams, LOAD(a) LOAD(b) LOAD(c) LOAD(d))
+STREAMS(half_written, a[j] = b[j] + k; c[j] = d[j] + k; KEEP(k);)
+
+/* Four streams with `rows` dependent additions for each vector of one, to see how core and memory time overlap. */
+STREAMS(streams_with_work, LOAD(b) LOAD(c) LOAD(d) vector x = a[j]; for (size_t r = 0; r < rows; r++) { k += x; KEEP(k); })
+
+/* Down the columns of a matrix of `rows` rows, a line at a time. */
+BENCHMARK columns(long n) {
+    for (long i = 0; i < n; i++) for (size_t column = 0; column < working_bytes / rows; column += line) {
+        const char *p = memory + column;
+        for (size_t row = 0; row < rows; row += 4) { FOUR({ double x = *(const double *)p; KEEP(x); p += pitch; }) }
+    }
+}
+
+static double column_time(size_t bytes, size_t row_count) {
+    size_t page = sysconf(_SC_PAGESIZE);
+    rows = row_count, working_bytes = (bytes / rows + line - 1) / line * line * rows;
+    pitch = (working_bytes / rows + page - 1) / page * page + 5 * line;
+    return rows * pitch <= memory_bytes ? best_time(columns, working_bytes / line, 0.05) : NAN;
+}
+
+static void **cursor;
+BENCHMARK chase(long n) {
+    void **p = cursor;
+    for (long i = 0; i < n; i++) { SIXTEEN(p = *p;) }
+    cursor = p;
+}
+
+/* One random cycle through the lines of each block in turn; blocks keep the pages within reach of the TLB. */
+static double chase_time(size_t bytes) {
+    size_t count = bytes / line, block = count < 16384 ? count : 16384;
+    size_t *order = malloc(count * sizeof *order);
+    uint64_t state = 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t other = i - next_random(&state) % (i % block + 1);
+        order[i] = other == i ? i : order[other], order[other] = i;
+    }
+    for (size_t i = 0; i < count; i++) *(void **)(memory + order[i] * line) = memory + order[(i + 1) % count] * line;
+    cursor = (void **)(memory + order[0] * line);
+    free(order);
+    chase(count / 16 < 65536 ? count / 16 : 65536);
+    return best_time(chase, 16, 0.03);
+}
+
+static double stream_time(void (*run)(long), size_t bytes, double budget) {
+    working_bytes = bytes / 1024 * 1024;
+    run(1);
+    return best_time(run, working_bytes / line, budget);
+}
+
+static void measure_level(size_t bytes) {
+    report("one_stream", bytes, stream_time(one_stream, bytes, 0.1));
+    report("many_streams", bytes, stream_time(many_streams, bytes, 0.1));
+    report("half_written", bytes, stream_time(half_written, bytes, 0.1));
+    report("columns", bytes, column_time(bytes, bytes / line < 1024 ? bytes / line : 1024));
+    report("chase", bytes, chase_time(bytes));
+    memset(memory, 0, bytes);
+}
+
+static void measure_overlap(size_t bytes) {
+    for (rows = 1; rows <= 16; rows *= 2) {
+        report("work_alone", rows, stream_time(streams_with_work, 8192, 0.02));
+        report("work_with_memory", rows, stream_time(streams_with_work, bytes, 0.05));
+    }
+}
+
+/* Threads */
+
+BENCHMARK all_streams(long n) {
+    for (long i = 0; i < n; i++) {
+#pragma omp parallel
+        {
+            size_t share = working_bytes / omp_get_num_threads() / 4096 * 1024;
+            const vector *a = (const vector *)(memory + omp_get_thread_num() * share * 4);
+            size_t length = share / sizeof(vector), gap = length + 9 * line / sizeof(vector);
+            for (size_t j = 0; j < length; j++) for (int s = 0; s < 4; s++) { vector x = a[s * gap + j]; KEEP(x); }
+        }
+    }
+}
+
+BENCHMARK forks(long n) {
+    for (long i = 0; i < n; i++) {
+#pragma omp parallel for
+        for (int j = 0; j < 256; j++) __asm__ volatile("");
+    }
+}
+
+BENCHMARK ping_pong(long n) {
+    static volatile long turn __attribute__((aligned(128)));
+    turn = 0;
+#pragma omp parallel num_threads(2)
+    if (omp_get_num_threads() == 2) for (long mine = omp_get_thread_num(); mine < 2 * n; mine += 2) {
+        while (turn != mine) {}
+        turn = mine + 1;
+    } else {
+        cycle(n);
+    }
+}
+
+#define FRESH_BYTES (16 << 20)
+BENCHMARK page_faults(long n) {
+    for (long i = 0; i < n; i++) {
+        char *fresh = mmap(0, FRESH_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (size_t at = 0; fresh != MAP_FAILED && at < FRESH_BYTES; at += sysconf(_SC_PAGESIZE)) fresh[at] = 1;
+        munmap(fresh, FRESH_BYTES);
+    }
+}
+
+int main(int argc, char **argv) {
+    results = fopen(argv[1], "w");
+    line = atol(argv[2]);
+    size_t last_cache = atol(argv[argc - 1]), beyond = 6 * last_cache, page = sysconf(_SC_PAGESIZE);
+    beyond = beyond < (128u << 20) ? 128u << 20 : beyond > (768u << 20) ? 768u << 20 : beyond;
+    memory_bytes = beyond + (16 << 20);
+    if (!results || posix_memalign((void **)&memory, page, memory_bytes)) return 1;
+#pragma omp parallel for
+    for (size_t at = 0; at < memory_bytes; at += page) memset(memory + at, 0, page);
+
+    int threads = omp_get_max_threads();
+    report("all_streams", threads, stream_time(all_streams, beyond, 0.3));
+    report("fork", threads, best_time(forks, 1, 0.1));
+    if (threads > 1) report("core_to_core", 0, best_time(ping_pong, 2, 0.05));
+    omp_set_num_threads(1);
+    report("fork", 1, best_time(forks, 1, 0.03));
+    report("page_fault", page, best_time(page_faults, FRESH_BYTES / page, 0.1));
+
+    measure_core();
+    memset(memory, 0, 1 << 20);
+    size_t above = 0;
+    for (int level = 3; level < argc; level++) {
+        size_t size = atol(argv[level]);
+        measure_level(above ? fmin(sqrt((double)above * size), 4.0 * above) : size / 2);
+        for (double bytes = size / 8; above && bytes <= 3.0 * size && bytes < beyond; bytes *= 1.26)
+            if (bytes >= 3.0 * above) report("capacity", bytes, stream_time(many_streams, bytes, 0.04));
+        above = size;
+    }
+    measure_level(beyond);
+    measure_overlap(beyond);
+    for (size_t pages = 256; pages <= 16384; pages += pages / 2) report("pages", pages / 4 * 4, column_time(16384 * line * 2, pages / 4 * 4));
+    return 0;
+}

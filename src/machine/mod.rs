@@ -1,0 +1,188 @@
+//! Machines: one typed hardware description, and the ways to get one.
+//!
+//! [`Hardware`] is a stored format; `docs/machines.md` describes each key.
+
+mod aspen;
+pub mod calibrate;
+mod cpu;
+mod dram;
+mod export;
+mod file;
+mod gpu;
+mod import;
+mod plausibility;
+mod settings;
+mod shipped;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use aspen::{AspenMachine, Server};
+pub use cpu::{Cache, CoreMemory, Cpu, Operation, Tlb, lru_miss_ratio, overlapped};
+pub use dram::{Dram, Limit, Pattern, Timing};
+pub use gpu::{Ceiling, Gpu, GpuCache, Interconnect, SharedCache, Unit};
+pub use import::Derivation;
+pub use settings::Change;
+pub use shipped::shipped_names;
+
+use crate::error::{Error, Result};
+use crate::units::{Bandwidth, Bytes, Hertz, Seconds, Watts};
+
+/// The name of the machine that the tool runs on.
+pub const HOST: &str = "host";
+
+/// Whatever can price a model.
+#[derive(Clone, Debug)]
+pub enum Machine {
+    /// A description of processors and memory.
+    Hardware(Box<Hardware>),
+    /// A machine model in Aspen, which prices blocks by its own formulas.
+    Aspen(AspenMachine),
+}
+
+/// A CPU, a GPU, or a node with both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hardware {
+    /// The version of the file format.
+    pub format: u32,
+    /// What results call it.
+    pub name: String,
+    /// A line about what it is.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// Where its figures come from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
+    /// The figures that its source did not give, and what was taken for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    /// Its processor. A GPU alone gets a default one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<Cpu>,
+    /// Its accelerator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<Gpu>,
+    /// What joins the two. A GPU without one gets a default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
+    /// What joins it to other nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<Link>,
+    /// What it draws under load.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<Watts>,
+    /// What it costs, in any one currency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<f64>,
+    /// Whether `cpu` only stands in for the host of a GPU, so that every parallel region is offloaded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub offloads_all: bool,
+    /// How an importer arrived at its figures. Not stored.
+    #[serde(skip)]
+    pub derivations: Vec<Derivation>,
+}
+
+/// A path between memories.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    /// Sustained, in one direction.
+    pub bandwidth: Bandwidth,
+    /// The time of an empty transfer.
+    pub latency: Seconds,
+}
+
+/// The headline figures of the main processor: the GPU if there is one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    /// CPU cores or streaming multiprocessors.
+    pub cores: Option<u32>,
+    /// Their clock, or that of a memory on its own.
+    pub clock: Option<Hertz>,
+    /// Single-precision flops per second.
+    pub peak_single: Option<f64>,
+    /// Double-precision flops per second.
+    pub peak_double: Option<f64>,
+    /// What the DRAM's interface allows.
+    pub peak_dram: Option<Bandwidth>,
+    /// The last cache level, all instances together.
+    pub last_level_cache: Option<Bytes>,
+}
+
+impl Link {
+    /// The time of `count` transfers of `bytes` in all.
+    pub fn time(&self, count: f64, bytes: Bytes) -> Seconds {
+        self.latency * count + bytes / self.bandwidth
+    }
+}
+
+impl Machine {
+    /// The machine that the user names: `host`, a shipped one, or files, with `changes` applied.
+    pub fn load(names: &[&str], changes: &[Change], progress: &dyn calibrate::Progress) -> Result<Self> {
+        let (mut hardware, changes) = match names {
+            [HOST] => (calibrate::host(progress)?, changes.to_vec()),
+            [name] if shipped_names().any(|known| known == *name) => (shipped::load(name)?, changes.to_vec()),
+            [name] if Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("aspen")) => {
+                if let Some(change) = changes.first() {
+                    return Err(Error::new(format!("an Aspen machine has no key `{}`", change.key)).help("set its params with -p"));
+                }
+                return AspenMachine::read(Path::new(name)).map(Self::Aspen);
+            }
+            [name] if !Path::new(name).exists() && !name.contains(['/', '.']) => return Err(Error::unknown("machine", name, shipped_names().chain([HOST]))),
+            _ => import::read(&names.iter().map(Path::new).collect::<Vec<_>>(), changes, progress)?,
+        };
+        hardware.complete()?;
+        Ok(Self::Hardware(Box::new(hardware.changed(&changes)?)))
+    }
+
+    /// It with `changes` made.
+    pub fn changed(&self, changes: &[Change]) -> Result<Self> {
+        match self {
+            Self::Hardware(hardware) if !changes.is_empty() => Ok(Self::Hardware(Box::new(hardware.changed(changes)?))),
+            other => Ok(other.clone()),
+        }
+    }
+
+    /// What results call it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Hardware(hardware) => &hardware.name,
+            Self::Aspen(machine) => machine.name(),
+        }
+    }
+}
+
+impl Hardware {
+    /// Gives a GPU the host and the link that it lacks, and says so.
+    fn complete(&mut self) -> Result<()> {
+        if self.gpu.is_some() && (self.cpu.is_none() || self.link.is_none()) {
+            let default = shipped::default_host()?;
+            if self.cpu.is_none() {
+                self.assumptions.push(format!("code outside parallel regions runs on a default host: {}; change it with --set cpu.KEY=VALUE", default.description));
+                (self.cpu, self.offloads_all) = (default.cpu, true);
+            }
+            if let (None, Some(link)) = (self.link, default.link) {
+                self.assumptions.push(format!("transfers cross a default link of {} and {}; change it with --set link.bandwidth=VALUE", link.bandwidth, link.latency));
+                self.link = Some(link);
+            }
+        }
+        Ok(())
+    }
+
+    /// The memory of its main processor, and the bytes of one request to it.
+    pub fn main_memory(&self) -> Option<(&Dram, Bytes)> {
+        self.gpu.as_ref().map(|gpu| (&gpu.dram, gpu.request())).or(self.cpu.as_ref().map(|cpu| (&cpu.dram, cpu.l1.line)))
+    }
+
+    /// Every limit on a stream of reads by all cores of its main processor, from the cores outwards.
+    pub fn ceilings(&self) -> Vec<Ceiling> {
+        self.gpu.as_ref().map(Gpu::ceilings).or(self.cpu.as_ref().map(Cpu::ceilings)).unwrap_or_default()
+    }
+
+    /// Its headline figures.
+    pub fn summary(&self) -> Summary {
+        self.gpu.as_ref().map(Gpu::summary).or_else(|| self.cpu.as_ref().map(Cpu::summary)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,86 @@
+//! Changes to a machine by key, as `--set` and `--vary` make them.
+
+use serde_yaml::{Mapping, Value};
+
+use super::Hardware;
+use super::file::{figures, merge};
+use crate::error::{Error, Result};
+
+/// Keys that can be set although the machine does not have them yet.
+const OPTIONAL: [&str; 6] = ["power", "price", "cpu.dram.capacity", "gpu.dram.capacity", "network.bandwidth", "network.latency"];
+
+/// A new value for one key of a machine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// A dotted key. `cpu.` or `gpu.` may be left off for the main processor, and so may any other start that is unambiguous.
+    pub key: String,
+    /// A number, with or without its unit.
+    pub value: String,
+}
+
+impl std::str::FromStr for Change {
+    type Err = String;
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, such as l2.size=512KiB")?;
+        Ok(Self { key: key.trim().to_owned(), value: value.trim().to_owned() })
+    }
+}
+
+impl Hardware {
+    fn main_prefix(&self) -> &'static str {
+        if self.gpu.is_some() { "gpu." } else { "cpu." }
+    }
+
+    /// Every figure that can be set, by its full key, with its value in base units.
+    pub fn figures(&self) -> Vec<(String, f64)> {
+        let number = |value: &Value| {
+            let units = ["B", "Hz", "s", "B/s", "cycles", "W"];
+            value.as_f64().or_else(|| value.as_str().and_then(|text| units.iter().filter(|unit| text.ends_with(*unit)).find_map(|unit| crate::units::parse(text, unit).ok())))
+        };
+        let settable = figures(&self.to_tree(), "").into_iter().filter(|(key, _)| key.contains('.') || OPTIONAL.contains(&key.as_str()));
+        settable.filter_map(|(key, value)| Some((key, number(&value)?))).collect()
+    }
+
+    /// The full key that the user's `key` stands for.
+    pub fn full_key(&self, key: &str) -> Result<String> {
+        let own = figures(&self.to_tree(), "").into_iter().map(|(key, _)| key).filter(|key| key.contains('.'));
+        let keys: Vec<String> = own.chain(OPTIONAL.map(str::to_owned)).collect();
+        let (wanted, main) = (key.to_lowercase().replace("host.", "cpu."), self.main_prefix());
+        let whole = [format!("{main}{wanted}"), wanted.clone()].into_iter().find_map(|full| keys.iter().find(|known| known.to_lowercase() == full));
+        let ends_so = |known: &&String| known.starts_with(main) && known.to_lowercase().replace(".timing.", ".").ends_with(&format!(".{wanted}"));
+        match (whole, keys.iter().filter(ends_so).collect::<Vec<_>>().as_slice()) {
+            (Some(full), _) | (None, &[full]) => Ok(full.clone()),
+            _ if wanted.starts_with("dram.") && keys.contains(&format!("{main}dram.bandwidth")) && ["dram.clock", "dram.channels"].contains(&wanted.as_str()) => {
+                Err(Error::new(format!("`{key}` is not known for {}, whose memory was only measured", self.name)).help("set `dram.bandwidth` instead"))
+            }
+            _ => Err(Error::unknown("machine key", key, keys.iter().map(|known| known.trim_start_matches(main)))),
+        }
+    }
+
+    /// It with `changes` made.
+    pub fn changed(&self, changes: &[Change]) -> Result<Self> {
+        let mut tree = self.to_tree();
+        for change in changes {
+            let key = self.full_key(&change.key)?;
+            let value = match (change.value.parse::<f64>(), change.value.parse::<bool>()) {
+                (Ok(number), _) if number.fract() == 0.0 && number.abs() < 1e15 => Value::from(number as i64),
+                (Ok(number), _) => Value::from(number),
+                (_, Ok(switch)) => Value::from(switch),
+                _ => Value::from(change.value.as_str()),
+            };
+            merge(&mut tree, key.rsplit('.').fold(value, |inner, name| Value::Mapping(Mapping::from_iter([(name.into(), inner)]))));
+        }
+        let mut changed = Self::from_tree(tree).map_err(|(_, error)| error)?;
+        // One core keeps its share of a memory that is known only by its bandwidth.
+        if let (Some(before), Some(after)) = (&self.cpu, &mut changed.cpu) {
+            let pattern = super::Pattern::stream(before.l1.line);
+            let ratio = after.dram.sustained(pattern).bandwidth / before.dram.sustained(pattern).bandwidth;
+            if after.core_dram == before.core_dram && before.dram.peak().is_none() {
+                (after.core_dram.one_stream, after.core_dram.many_streams) = (before.core_dram.one_stream * ratio, before.core_dram.many_streams * ratio);
+                after.core_dram.write = before.core_dram.write / ratio;
+            }
+        }
+        changed.derivations = if changes.is_empty() { self.derivations.clone() } else { Vec::new() };
+        Ok(changed)
+    }
+}

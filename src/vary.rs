@@ -1,0 +1,165 @@
+//! The values that `--vary` gives a parameter or a machine key, and the grid that several make.
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::flow::{Application, Settings};
+use crate::machine::{Change, Machine};
+use crate::sym::Number;
+
+const DEFAULT_POINTS: usize = 8;
+/// How many values one key, and all keys together, may take.
+const MOST_POINTS: usize = 1_000_000_000;
+const UNITS: [&str; 6] = ["B", "Hz", "s", "B/s", "cycles", "W"];
+
+/// One key and its values, in base units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    /// A parameter or a machine key.
+    pub key: String,
+    values: Values,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Values {
+    Listed(Vec<f64>),
+    /// Whole ends give whole values.
+    Range { low: f64, high: f64, points: usize, is_log: bool },
+}
+
+fn amount(text: &str) -> std::result::Result<f64, String> {
+    UNITS.iter().find_map(|unit| crate::units::parse(text, unit).ok()).ok_or_else(|| format!("`{text}` is not a number"))
+}
+
+impl FromStr for Axis {
+    type Err = String;
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (key, spec) = text.split_once('=').ok_or("write KEY=a,b,c or KEY=lo..hi[:points][:log]")?;
+        let key = key.trim().to_owned();
+        let Some((low, rest)) = spec.split_once("..") else {
+            return Ok(Self { key, values: Values::Listed(spec.split(',').map(amount).collect::<std::result::Result<_, _>>()?) });
+        };
+        let mut parts = rest.split(':');
+        let (low, high) = (amount(low)?, amount(parts.next().unwrap_or_default())?);
+        let (mut points, mut is_log) = (DEFAULT_POINTS, false);
+        for part in parts {
+            match Number::parse(part).and_then(|count| usize::try_from(count.to_i64()?).ok()) {
+                Some(count @ 1..=MOST_POINTS) => points = count,
+                _ if part.eq_ignore_ascii_case("log") => is_log = true,
+                _ => return Err(format!("`{part}` is neither `log` nor a number of points from 1 to {MOST_POINTS}")),
+            }
+        }
+        if is_log && low.min(high) <= 0.0 {
+            return Err("a logarithmic range must start and end above 0".to_owned());
+        }
+        let distinct = if low.fract() == 0.0 && high.fract() == 0.0 && (high - low).abs() != 1.0 { (high - low).abs() + 1.0 } else { f64::INFINITY };
+        Ok(Self { key, values: Values::Range { low, high, points: (points as f64).min(distinct) as usize, is_log } })
+    }
+}
+
+impl Axis {
+    /// How many values it has.
+    pub fn count(&self) -> usize {
+        match &self.values {
+            Values::Listed(values) => values.len(),
+            Values::Range { points, .. } => *points,
+        }
+    }
+
+    /// One of its values; a range gives whole numbers if the key takes no others.
+    pub fn value(&self, place: usize, is_whole: bool) -> f64 {
+        match self.values {
+            Values::Listed(ref values) => values[place],
+            Values::Range { high, points, .. } if place > 0 && place + 1 == points => high,
+            Values::Range { low, high, points, is_log } => {
+                let share = place as f64 / (points - 1).max(1) as f64;
+                let value = if is_log { low * (high / low).powf(share) } else { low + (high - low) * share };
+                if is_whole && low.fract() == 0.0 && high.fract() == 0.0 { value.round() } else { format!("{value:.12e}").parse().unwrap_or(value) }
+            }
+        }
+    }
+}
+
+/// Every combination of the values of some axes; the last changes fastest.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    /// Each axis, whether it is a machine key, and whether its values are whole.
+    axes: Vec<(Axis, bool, bool)>,
+    points: usize,
+}
+
+/// One point of a [`Grid`].
+#[derive(Clone, Debug)]
+pub struct Point {
+    /// The value of each axis.
+    pub values: Vec<f64>,
+    /// The parameters, those that vary among them.
+    pub settings: Settings,
+    /// The changes to the machine.
+    pub changes: Vec<Change>,
+}
+
+impl Grid {
+    /// Sorts the axes into parameters of `application` and keys of `machine`.
+    pub fn new(axes: &[Axis], application: &Application, machine: &Machine) -> Result<Self> {
+        let kind = |(place, axis): (usize, &Axis)| {
+            if axes[..place].iter().any(|earlier| earlier.key == axis.key) {
+                return Err(Error::new(format!("`{}` is varied twice", axis.key)).help("give all its values in one --vary"));
+            }
+            let is_fraction = |name: &str| application.notes().iter().any(|note| note.open.as_ref().is_some_and(|(open, kind)| open == name && *kind == crate::flow::OpenKind::Odds));
+            let (is_machine_key, is_whole) = match (application.parameter_called(&axis.key), machine) {
+                (Ok(name), _) => (false, !is_fraction(name) && (application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0)),
+                (Err(_), Machine::Aspen(aspen)) => (application.with_machine(&aspen.declarations)?.parameter_called(&axis.key).map(|_| false)?, true),
+                (Err(unknown), Machine::Hardware(hardware)) => (true, hardware.full_key(&axis.key).map(|_| true).map_err(|other| if axis.key.contains('.') { other } else { unknown })?),
+            };
+            Ok((axis.clone(), is_machine_key, is_whole))
+        };
+        let points = axes.iter().try_fold(1_usize, |points, axis| points.checked_mul(axis.count())).filter(|points| *points <= MOST_POINTS);
+        let points = points.ok_or_else(|| Error::new(format!("the grid has more than the limit of {MOST_POINTS} points")))?;
+        Ok(Self { axes: axes.iter().enumerate().map(kind).collect::<Result<_>>()?, points })
+    }
+
+    /// How many points it has; 1 without any axis.
+    pub fn points(&self) -> usize {
+        self.points
+    }
+
+    /// The keys, in order.
+    pub fn keys(&self) -> Vec<&str> {
+        self.axes.iter().map(|(axis, ..)| axis.key.as_str()).collect()
+    }
+
+    /// Point number `place`, with `fixed` for the parameters that do not vary.
+    pub fn point(&self, mut place: usize, fixed: &Settings) -> Point {
+        let mut point = Point { values: vec![0.0; self.axes.len()], settings: fixed.clone(), changes: Vec::new() };
+        for (slot, (axis, is_machine_key, is_whole)) in point.values.iter_mut().zip(&self.axes).rev() {
+            *slot = axis.value(place % axis.count(), *is_whole);
+            place /= axis.count();
+            if *is_machine_key {
+                point.changes.push(Change { key: axis.key.clone(), value: slot.to_string() });
+            } else {
+                point.settings.insert(axis.key.clone(), Number::from_f64(*slot).unwrap_or_default());
+            }
+        }
+        point
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(text: &str) -> Vec<f64> {
+        let axis: Axis = text.parse().unwrap();
+        (0..axis.count()).map(|place| axis.value(place, true)).collect()
+    }
+
+    #[test]
+    fn ranges_include_both_ends() {
+        assert_eq!(values("n=1e3..1e6:4:log"), [1e3, 1e4, 1e5, 1e6]);
+        assert_eq!(values("n=10..20:3"), [10.0, 15.0, 20.0]);
+        assert_eq!(values("cores=1..4"), [1.0, 2.0, 3.0, 4.0]);
+        assert_eq!(values("l2.size=256KiB,1MiB"), [262144.0, 1048576.0]);
+        assert!("n=0..8:log".parse::<Axis>().is_err() && "n".parse::<Axis>().is_err());
+    }
+}

@@ -1,0 +1,161 @@
+//! Puts the sizes into a program and builds it.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::{Options, driver, instrument};
+use crate::aspen::{Expr, vocabulary};
+use crate::error::{Error, Location, Result};
+use crate::extract::Extraction;
+use crate::extract::symbols::Origin;
+use crate::files;
+use crate::flow::{Application, Evaluator, Settings, Symbolic};
+use crate::predict::Prediction;
+use crate::sym::{Number, Symbol};
+use crate::toolchain::{Compiler, first_error};
+use crate::translate::{self, Edits};
+use crate::units::Bytes;
+
+const RUNTIME: &str = include_str!("runtime.c");
+const WRAPPED: [&str; 6] = ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
+/// Static arrays beyond this need the compiler's medium code model.
+const SMALL_MODEL_LIMIT: f64 = 1.5e9;
+/// The share of the host's memory that a run may take.
+const USABLE_MEMORY: f64 = 0.8;
+
+/// A program at one set of sizes, ready to be built.
+pub(super) struct Harness<'a> {
+    pub extraction: &'a Extraction<'a>,
+    pub options: &'a Options,
+    pub folder: TempDir,
+    /// The value of each parameter that has one.
+    pub values: HashMap<Symbol, Number>,
+    /// Where each timed region is; its timer is its position plus 1.
+    pub regions: Vec<Location>,
+    pub arguments: Vec<String>,
+    pub standard_input: String,
+    data_bytes: f64,
+    has_parallel_regions: bool,
+}
+
+impl<'a> Harness<'a> {
+    pub fn new(extraction: &'a Extraction<'a>, application: &Application, settings: &Settings, prediction: &Prediction, options: &'a Options) -> Result<Self> {
+        let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
+        let named = extraction.names.iter().filter_map(|(symbol, name)| Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?)));
+        let values: HashMap<Symbol, Number> = named.collect();
+        let data_bytes = crate::memory::peak(&evaluator.flow()?).map_or(0.0, |bytes| bytes.to_f64());
+        if let Some(memory) = crate::machine::calibrate::host_memory().filter(|memory| data_bytes > memory.0 * USABLE_MEMORY) {
+            return Err(Error::new(format!("the data takes {}, and this machine has {memory} of memory", Bytes(data_bytes))).help("use smaller sizes"));
+        }
+        let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
+        let (regions, arguments, standard_input) = (instrument::regions(extraction).into_iter().map(|(_, at, _)| at).collect(), Vec::new(), String::new());
+        let mut harness = Self { extraction, options, folder: files::scratch_folder()?, values, regions, arguments, standard_input, data_bytes, has_parallel_regions };
+        harness.pass_sizes(settings)?;
+        Ok(harness)
+    }
+
+    pub fn has_parallel_regions(&self) -> bool {
+        self.has_parallel_regions
+    }
+
+    /// Whether the program has its own `main`, and so needs no driver.
+    pub fn is_whole(&self) -> bool {
+        self.extraction.run.entry.name == "main"
+    }
+
+    /// Gives a program the sizes that it reads: as its arguments, or on its standard input.
+    fn pass_sizes(&mut self, settings: &Settings) -> Result<()> {
+        let mut arguments = self.options.arguments.clone();
+        for (symbol, parameter) in self.extraction.run.symbols.parameters() {
+            let (name, Some(value)) = (vocabulary::source_name(&self.extraction.names[&symbol]), self.values.get(&symbol)) else { continue };
+            let placeholder = format!("{{{name}}}");
+            let is_placed = arguments.iter().any(|argument| argument.contains(&placeholder));
+            arguments.iter_mut().for_each(|argument| *argument = argument.replace(&placeholder, &value.to_string()));
+            match parameter.origin {
+                _ if is_placed => {}
+                Origin::Read(Some(position @ 1..)) if self.options.arguments.is_empty() => {
+                    arguments.resize(arguments.len().max(position), "1".to_owned());
+                    arguments[position - 1] = value.to_string();
+                }
+                Origin::Read(None) if parameter.default.is_none() => drop(writeln!(self.standard_input, "{value}")),
+                Origin::Read(_) if settings.contains_key(name) && self.options.arguments.is_empty() => {
+                    return Err(Error::new(format!("cannot tell how the program is given `{name}`")).help(format!("write its arguments after `--`, such as `-- -n {placeholder}`")));
+                }
+                Origin::Declared if settings.contains_key(name) && self.extraction.program.variables.iter().any(|variable| variable.name == name) => {
+                    return Err(Error::new(format!("`{name}` is set by the program itself, so the run would not have the value given")).help("vary the macro or argument that it comes from"));
+                }
+                _ => {}
+            }
+        }
+        self.arguments = arguments;
+        Ok(())
+    }
+
+    fn put_sizes(&self, edits: &mut Edits) {
+        for (symbol, parameter) in self.extraction.run.symbols.parameters() {
+            if let (Origin::Initialiser(span), Some(value)) = (&parameter.origin, self.values.get(&symbol)) {
+                edits.replace(*span, value.to_string());
+            }
+        }
+    }
+
+    /// Defines each size marker as the change from its macro's value in the source.
+    fn size_definitions(&self, unit: usize) -> String {
+        let (program, symbols) = (self.extraction.program, &self.extraction.run.symbols);
+        let value_of = |name: &str| self.values.get(&symbols.parameters().find(|(_, parameter)| parameter.origin == Origin::Macro && parameter.name == name)?.0);
+        let change = |name: &String| Some(value_of(name)? - &program.sizes.get(name)?.value.unwrap_or(0).into());
+        let markers = program.units[unit].size_markers.iter().map(|(marker, name)| format!("#define {marker} ({})\n", name.as_ref().and_then(change).unwrap_or_default()));
+        let is_marked = |name: &str| program.units.iter().any(|unit| unit.size_markers.values().flatten().any(|marked| marked == name));
+        let undefined = program.sizes.iter().filter(|(name, size)| size.value.is_none() && !is_marked(name));
+        markers.chain(undefined.filter_map(|(name, _)| Some(format!("#define {name} {}\n", value_of(name)?)))).collect()
+    }
+
+    /// Builds the program with its loops parallel or with no directive at all.
+    pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
+        let program = self.extraction.program;
+        let mut plain = translate::to_sequential(program);
+        let mut edits = if is_parallel { translate::to_host_openmp(self.extraction)? } else { plain.clone() };
+        self.put_sizes(&mut edits);
+        self.put_sizes(&mut plain);
+        let mut endings = instrument::add_probes(self, &mut edits);
+        if !self.is_whole() {
+            endings[self.extraction.run.entry.span.unit] += &driver::write(self)?;
+        }
+        let name = if is_parallel { "parallel" } else { "sequential" };
+        let own_main = if self.is_whole() { "" } else { "#define main __tremula_replaced_main\n" };
+        let text = |unit: usize| format!("{}{own_main}{}\n{}\n#undef main\n{}", self.size_definitions(unit), instrument::DECLARATIONS, edits.apply(program, unit), endings[unit]);
+        self.compile(name, &text, true).map_err(|error| {
+            // A fault of the program's own is best shown without anything added to it.
+            let own_fault = self.compile("plain", &|unit| self.size_definitions(unit) + &plain.apply(program, unit), false).err();
+            let is_link_error = error.message().starts_with("undefined reference");
+            own_fault.unwrap_or_else(|| if is_link_error { error } else { Error::new(format!("the translated program does not build: {}", error.message())) })
+        })
+    }
+
+    fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {
+        let path = |file: String| self.folder.path().join(file);
+        let sources: Vec<PathBuf> = (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.c"))).collect();
+        sources.iter().enumerate().try_for_each(|(unit, source)| files::write(source, text(unit)))?;
+        let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
+        let succeeded = |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
+        if !runtime.exists() {
+            files::write(&path("runtime.c".to_owned()), RUNTIME)?;
+            succeeded(Compiler::C.run(|command| command.args(["-O2", "-fopenmp", "-w", "-c", "-o"]).arg(&runtime).arg(path("runtime.c".to_owned())))?)?;
+        }
+        // What has been preprocessed must not be included or defined again.
+        let flags = self.options.predict.flags.as_slice();
+        let is_for_preprocessor = |place: usize| flags[place].starts_with("-D") || flags[place] == "-include" || (place > 0 && matches!(flags[place - 1].as_str(), "-D" | "-include"));
+        succeeded(Compiler::C.run(|command| {
+            command.args(&sources).args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place])).args(["-fopenmp", "-w", "-fcommon"]);
+            if !links {
+                return command.arg("-fsyntax-only");
+            }
+            command.args((self.data_bytes > SMALL_MODEL_LIMIT && cfg!(target_arch = "x86_64")).then_some("-mcmodel=medium"));
+            command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}"))).args(["-ffunction-sections", "-Wl,--gc-sections", "-o"]).args([&binary, &runtime]).arg("-lm")
+        })?)?;
+        Ok(binary)
+    }
+}

@@ -1,0 +1,170 @@
+//! Adds timers to regions, and calls that record what they leave in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::build::Harness;
+use crate::error::Location;
+use crate::extract::Extraction;
+use crate::extract::skeleton::{self, Node};
+use crate::flow::Placement;
+use crate::ir::{Expr, ExprKind, Program, Span, Stmt, StmtKind, Storage, Type, VarId};
+use crate::translate::{Edits, statements_by_span};
+
+/// What `runtime.c` offers.
+pub(super) const DECLARATIONS: &str = "int __tremula_begin(int), __tremula_records(int); void __tremula_end(const int *); \
+    void __tremula_track(const volatile void *, unsigned long); void *__tremula_allocate(unsigned long, unsigned long); \
+    void __tremula_record(int, const char *, const volatile void *, unsigned long, unsigned long, int, int); \
+    void __tremula_fill(volatile void *, unsigned long, unsigned long, int, unsigned long, unsigned long, unsigned long); \
+    void __tremula_drive(void (*)(void), void (*)(void), void (*)(void), double, unsigned long);";
+/// How many numbers of one record are filled and compared.
+const MOST_LEAVES: usize = 64;
+
+/// The regions that have text of their own, in the order of their timers.
+pub(super) fn regions(extraction: &Extraction) -> Vec<(Span, Location, Placement)> {
+    let mut found = BTreeMap::new();
+    skeleton::for_each(&extraction.run.nodes, &mut |node| {
+        if let (Node::Scope(scope), Some(region)) = (node, node.as_region()) {
+            found.insert(scope.span, (scope.at.brief(), region.placement));
+        }
+    });
+    found.into_iter().filter(|(span, _)| span.start < span.end).map(|(span, (at, placement))| (span, at, placement)).collect()
+}
+
+/// One number in each element of an array, as C reaches it.
+pub(super) struct Leaf {
+    /// What follows the element to name it, such as `.position[1]`.
+    pub path: String,
+    /// Its size in bytes, negated for an integer.
+    pub kind: i32,
+    /// Its offset from the place that `path` names.
+    pub offset: i32,
+}
+
+pub(super) fn leaves(program: &Program, ty: &Type) -> Vec<Leaf> {
+    let leaf = |kind: i32, offset: i32| Leaf { path: String::new(), kind, offset };
+    let within = |step: String, inner: &Type| leaves(program, inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf });
+    match ty {
+        Type::Integer(bytes @ ..=8) => vec![leaf(-i32::from(*bytes), 0)],
+        Type::Real(bytes @ 4..) => vec![leaf((*bytes).into(), 0)],
+        Type::Complex(bytes) => vec![leaf((*bytes).into(), 0), leaf((*bytes).into(), (*bytes).into())],
+        Type::Array(element, Some(length)) => {
+            let length = length.constant(&|name| program.sizes.get(name)?.value).unwrap_or(1);
+            (0..length).flat_map(|place| within(format!("[{place}]"), element)).take(MOST_LEAVES).collect()
+        }
+        Type::Record(id) if !program.records[id.0].is_union => {
+            let fields = program.records[id.0].fields.iter().flat_map(|field| within(if field.name.is_empty() { String::new() } else { format!(".{}", field.name) }, &field.ty));
+            fields.take(MOST_LEAVES).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The calls that record `name`, a C expression of type `ty`.
+fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> String {
+    let (mut element, mut first, mut depth) = (ty, name.to_owned(), 0);
+    while let Some(inner) = element.target() {
+        depth += usize::from(matches!(inner, Type::Pointer(_)));
+        (element, first) = (inner, format!("{first}[0]"));
+    }
+    let call = |leaf: Leaf| {
+        let start = if depth > 0 { name.to_owned() } else { format!("(const volatile char *)&{first}{} + {}", leaf.path, leaf.offset) };
+        let bytes = if matches!(ty, Type::Pointer(_)) { "0".to_owned() } else { format!("(const volatile char *)(&{name} + 1) - (const volatile char *)({start})") };
+        format!("__tremula_record({region}, \"{name}{}\", {start}, {bytes}, sizeof({first}), {}, {depth});", leaf.path, leaf.kind)
+    };
+    leaves(program, element).into_iter().take(if depth > 0 { usize::from(element.width().is_some()) } else { MOST_LEAVES }).map(call).collect()
+}
+
+/// A variable or a chain of fields as C writes it, if it is no more than that.
+fn designator(program: &Program, expr: &Expr) -> Option<String> {
+    match &expr.kind {
+        ExprKind::Variable(id) => Some(program.variable(*id).name.clone()),
+        ExprKind::Field(record, id, position) => {
+            let holder = if let ExprKind::Deref(pointer) = &record.kind { designator(program, pointer)? + "->" } else { designator(program, record)? + "." };
+            Some(holder + &program.records[id.0].fields[*position].name).filter(|text| !text.ends_with(['.', '>']))
+        }
+        _ => None,
+    }
+}
+
+/// The calls that record the arrays that a region names and the sums that it gathers.
+fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeSet<VarId>) -> String {
+    let (mut own, mut sums) = (BTreeSet::new(), gathered.clone());
+    statement.for_each(&mut |inner| match &inner.kind {
+        StmtKind::Declare(id, _) => drop(own.insert(*id)),
+        StmtKind::Directed(directive, _) => {
+            own.extend(directive.private.iter().map(|(id, _)| *id));
+            sums.extend(directive.reductions.iter().map(|reduction| reduction.variable).filter(|_| std::ptr::eq(inner, statement)));
+        }
+        _ => {}
+    });
+    statement.for_each_expr(&mut |expr| {
+        if let ExprKind::Assign { target, .. } = &expr.kind
+            && let (ExprKind::Variable(id), Type::Pointer(_)) = (&target.kind, &target.ty)
+        {
+            own.insert(*id);
+        }
+    });
+    let mut named = BTreeMap::new();
+    statement.for_each_expr(&mut |expr| {
+        let is_result = |id: VarId| !own.contains(&id) && !program.variable(id).is_constant && (expr.ty.target().is_some() || sums.contains(&id));
+        named.extend(designator(program, expr).filter(|_| expr.root_variable().is_some_and(is_result)).map(|name| (name, &expr.ty)));
+    });
+    named.into_iter().map(|(name, ty)| record_calls(program, region, &name, ty)).collect()
+}
+
+/// `span` with the `#pragma` lines right before it, which must stay next to their statement.
+fn with_pragmas(program: &Program, mut span: Span) -> Span {
+    let text = &program.units[span.unit].text;
+    loop {
+        let before = text[..span.start].trim_end();
+        let line = before.rfind('\n').map_or(0, |newline| newline + 1);
+        if !before[line..].trim_start().starts_with('#') {
+            return span;
+        }
+        span.start = line;
+    }
+}
+
+/// Adds the probes to `edits`, and gives the text to put at the end of each unit.
+pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
+    let (program, run) = (harness.extraction.program, &harness.extraction.run);
+    let statements = statements_by_span(program);
+    let mut gathered: BTreeMap<Span, BTreeSet<VarId>> = BTreeMap::new();
+    skeleton::for_each(&run.nodes, &mut |node| {
+        if let (Node::Scope(scope), Some(_)) = (node, node.as_region()) {
+            let outermost = scope.body.iter().filter_map(|inner| if let Node::Loop(nest) = inner { Some(nest) } else { None });
+            let sums = outermost.flat_map(|nest| &nest.scalars).filter(|(_, role)| matches!(role, skeleton::Role::Reduction(_)));
+            gathered.entry(scope.span).or_default().extend(sums.map(|(id, _)| *id));
+        }
+    });
+    let timed = |timer: usize| format!("\n{{ const int __tremula_timer __attribute__((cleanup(__tremula_end))) = __tremula_begin({timer});\n");
+    let marked = |timer: usize| (format!("\n; const int __tremula_timer_{timer} = __tremula_begin({timer});\n"), format!("\n; __tremula_end(&__tremula_timer_{timer});\n"));
+    let regions = regions(harness.extraction);
+    for (timer, (span, _, placement)) in (1..).zip(&regions) {
+        if *placement == Placement::Scop {
+            let (before, after) = marked(timer);
+            edits.surround(*span, before, after);
+            continue;
+        }
+        let recorded = statements.get(span).filter(|_| placement.is_parallel() && harness.is_whole()).map(|statement| results(program, timer, statement, &gathered[span]));
+        edits.surround(with_pragmas(program, *span), format!("\n{{{}", timed(timer)), format!("}} if (__tremula_records({timer})) {{ {} }} }}", recorded.unwrap_or_default()));
+    }
+    if let Some((_, span)) = run.model_region.as_ref().filter(|_| harness.is_whole()) {
+        let (before, after) = if statements.contains_key(span) { (timed(0), "}".to_owned()) } else { marked(0) };
+        edits.surround(*span, before, after);
+    }
+
+    let mut tracked = vec![String::new(); program.units.len()];
+    let is_in = |outer: &Span, inner: &Span| outer.unit == inner.unit && outer.start <= inner.start && inner.end <= outer.end;
+    for variable in program.variables.iter().filter(|variable| harness.is_whole() && matches!(&variable.ty, Type::Array(element, Some(_)) if element.element().width().is_some())) {
+        let call = format!("__tremula_track({0}, sizeof({0}));", variable.name);
+        match program.functions.values().find(|function| is_in(&function.span, &variable.span)) {
+            Some(function) if function.name == "main" && !regions.iter().any(|(span, ..)| is_in(span, &variable.span)) && program.text(variable.span).ends_with(';') => {
+                edits.surround(variable.span, "", call);
+            }
+            None if variable.storage == Storage::Static => tracked[variable.span.unit] += &call,
+            _ => {}
+        }
+    }
+    tracked.into_iter().map(|calls| format!("__attribute__((constructor)) static void __tremula_track_statics(void) {{ {calls} }}\n")).collect()
+}
