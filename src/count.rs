@@ -3,15 +3,20 @@
 //! Invariant: counts are exact and know nothing of the machine. Values are summed with the sizes in place,
 //! so they are also right for sizes at which the printed formula does not hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
 use crate::aspen::vocabulary::{self, COPY, COPYIN, COPYOUT, FLOPS, INTRACOMM, LOADS, STORES};
 use crate::error::{Assumption, Error, Result};
-use crate::flow::{Application, Block, Context, Evaluator, Flow, OpenKind, Parameter, Placement, Settings, Symbolic, Tally, add_to};
+use crate::flow::{
+    Application, Block, Context, Evaluator, Flow, OpenKind, Parameter, Placement, Region, Settings, Step, Symbolic,
+    Tally, add_to, for_each_step,
+};
 use crate::sym::{Number, Poly, for_large_sizes, formula, merge_residues};
 
+/// A closed form with more atoms than this tells a reader nothing, and is not given.
+const LARGEST_FORMULA: usize = 300;
 const TO_DEVICE: &str = "to_device_bytes";
 const FROM_DEVICE: &str = "from_device_bytes";
 const HEADLINE_KEYS: [&str; 5] = [FLOPS, "load_bytes", "store_bytes", TO_DEVICE, FROM_DEVICE];
@@ -78,30 +83,53 @@ pub struct Filter {
 impl Filter {
     /// Reads `flops`, `flops:dp,simd`, or as the original tools write it `flops_dp_simd`.
     pub fn parse(text: &str) -> Self {
-        let is_original = [FLOPS, LOADS, STORES, INTRACOMM, vocabulary::MESSAGES, "bytes"].iter().any(|resource| text.starts_with(&format!("{resource}_")));
-        let mut words = text.split(|character| character == ':' || character == ',' || (is_original && character == '_')).map(str::to_owned);
+        let is_original = [FLOPS, LOADS, STORES, INTRACOMM, vocabulary::MESSAGES, "bytes"]
+            .iter()
+            .any(|resource| text.starts_with(&format!("{resource}_")));
+        let mut words = text
+            .split(|character| character == ':' || character == ',' || (is_original && character == '_'))
+            .map(str::to_owned);
         Self { name: text.to_owned(), resource: words.next().unwrap_or_default(), traits: words.collect() }
     }
+
+    fn covers(&self, resource: &str) -> bool {
+        self.resource == resource || (self.resource == "bytes" && matches!(resource, LOADS | STORES))
+    }
+}
+
+/// The counts that a resource can add to, its own first.
+fn keys_of(resource: &str) -> impl Iterator<Item = &str> {
+    let own = [(LOADS, HEADLINE_KEYS[1]), (STORES, HEADLINE_KEYS[2])]
+        .into_iter()
+        .find(|(name, _)| *name == resource)
+        .map_or(resource, |(_, key)| key);
+    [own].into_iter().chain([TO_DEVICE, FROM_DEVICE].into_iter().filter(move |_| resource == INTRACOMM))
 }
 
 /// What one run of `block` adds to each count. A trait of flops is counted under `flops:trait`.
 pub(crate) fn measure(block: &Block, filters: &[Filter], by_trait: bool) -> Vec<(String, Poly)> {
     let mut parts = Vec::new();
     for demand in block.demands.iter().filter(|demand| !demand.amount.is_zero()) {
-        let mut keys = match demand.resource.as_str() {
-            LOADS => vec![HEADLINE_KEYS[1].to_owned()],
-            STORES => vec![HEADLINE_KEYS[2].to_owned()],
-            other => vec![other.to_owned()],
-        };
+        let mut keys: Vec<String> = keys_of(&demand.resource).take(1).map(str::to_owned).collect();
         if demand.resource == INTRACOMM {
             let comes_back = demand.has(COPYOUT) || demand.has(COPY);
             keys.extend((demand.has(COPYIN) || !demand.has(COPYOUT)).then(|| TO_DEVICE.to_owned()));
             keys.extend(comes_back.then(|| FROM_DEVICE.to_owned()));
         } else if demand.resource == FLOPS && by_trait {
-            keys.extend(demand.traits.iter().filter(|(_, argument)| argument.is_none()).map(|(name, _)| format!("{FLOPS}:{name}")));
+            keys.extend(
+                demand
+                    .traits
+                    .iter()
+                    .filter(|(_, argument)| argument.is_none())
+                    .map(|(name, _)| format!("{FLOPS}:{name}")),
+            );
         }
-        let is_of = |filter: &&Filter| filter.resource == demand.resource || (filter.resource == "bytes" && matches!(demand.resource.as_str(), LOADS | STORES));
-        keys.extend(filters.iter().filter(is_of).filter(|filter| filter.traits.iter().all(|name| demand.has(name))).map(|filter| filter.name.clone()));
+        keys.extend(
+            filters
+                .iter()
+                .filter(|filter| filter.covers(&demand.resource) && filter.traits.iter().all(|name| demand.has(name)))
+                .map(|filter| filter.name.clone()),
+        );
         keys.sort();
         keys.dedup();
         let amount = &demand.amount * &block.tasks;
@@ -118,15 +146,42 @@ struct Tallies {
 }
 
 fn tallies(application: &Application, settings: &Settings, symbolic: Symbolic, filters: &[Filter]) -> Result<Tallies> {
-    let flow = Evaluator::new(application, settings, symbolic)?.flow()?;
-    let total = Context::new(&flow.facts).tally(&flow.steps, &mut |block| Ok(measure(block, filters, symbolic != Symbolic::All)))?;
-    let mut regions = Vec::new();
-    for region in flow.regions(application.is_generated())? {
-        let mut sum = Tally::new();
-        for (step, context) in &region.instances {
-            add_to(&mut sum, context.tally(std::slice::from_ref(step), &mut |block| Ok(measure(block, filters, false)))?);
+    let flow = Evaluator::new(application, settings, symbolic)?.partial_flow()?;
+    let found = flow.regions(application.is_generated())?;
+    let mut region_of = HashMap::new();
+    for (number, region) in found.iter().enumerate() {
+        for (step, _) in &region.instances {
+            for_each_step(std::slice::from_ref(step), &mut |inner| {
+                region_of.extend(if let Step::Block(block) = inner {
+                    Some((std::ptr::from_ref(block), number))
+                } else {
+                    None
+                })
+            });
         }
-        regions.push((RegionCounts { at: region.site.at, label: region.site.label, placement: region.placement, amounts: Amounts::new() }, sum));
+    }
+    let by_region = Context::new(&flow.facts).tally(&flow.steps, &mut |block| {
+        let region = region_of.get(&std::ptr::from_ref(block)).copied();
+        Ok(measure(block, filters, symbolic != Symbolic::All)
+            .into_iter()
+            .map(|(key, amount)| ((region, key), amount))
+            .collect())
+    })?;
+    let empty = |region: Region| {
+        (
+            RegionCounts {
+                at: region.site.at,
+                label: region.site.label,
+                placement: region.placement,
+                amounts: Amounts::new(),
+            },
+            Tally::new(),
+        )
+    };
+    let (mut regions, mut total): (Vec<_>, _) = (found.into_iter().map(empty).collect(), Tally::new());
+    for ((region, key), amount) in by_region {
+        region.into_iter().for_each(|region| add_to(&mut regions[region].1, [(key.clone(), amount.clone())]));
+        add_to(&mut total, [(key, amount)]);
     }
     Ok(Tallies { flow, total, regions })
 }
@@ -136,29 +191,64 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
     let parameters = Evaluator::new(application, settings, Symbolic::Unset)?.parameters();
     let formulas = tallies(application, settings, Symbolic::All, filters).ok();
     // With the quantities that depend on data left as symbols, it shows which of them matter.
-    let values = match tallies(application, settings, Symbolic::Open, filters).or_else(|_| tallies(application, settings, Symbolic::Unset, filters)) {
+    let values = match tallies(application, settings, Symbolic::Open, filters)
+        .or_else(|_| tallies(application, settings, Symbolic::Unset, filters))
+    {
         Ok(values) => values,
         Err(error) => match parameters.iter().find(|parameter| parameter.value.is_none()) {
-            Some(unset) if error.message().contains("closed form") => return Err(error.help(format!("give the sizes, starting with -p {}=...", unset.name))),
+            Some(unset) if error.message().contains("closed form") => {
+                return Err(error.help(format!("give the sizes, starting with -p {}=...", unset.name)));
+            }
             _ => return Err(error),
         },
     };
     let open = OpenQuantities::new(application, settings)?;
     let amount = |value: Option<&Poly>, symbolic: Option<&Poly>| -> Result<Amount> {
         let value = value.cloned().unwrap_or_default();
-        let shown = symbolic.zip(formulas.as_ref()).map(|(count, formulas)| for_large_sizes(&merge_residues(count), &formulas.flow.facts));
-        let in_source_names = |poly: &Poly| poly.bind(&mut |name| Some(Poly::symbol(&vocabulary::source_name(name).into())));
+        let shown = symbolic
+            .filter(|count| !count.is_larger_than(LARGEST_FORMULA))
+            .zip(formulas.as_ref())
+            .map(|(count, formulas)| for_large_sizes(&merge_residues(count), &formulas.flow.facts));
+        let in_source_names =
+            |poly: &Poly| poly.bind(&mut |name| Some(Poly::symbol(&vocabulary::source_name(name).into())));
         Ok(Amount {
             value: representable(open.at_defaults(&value))?,
             formula: shown.as_ref().map(|(count, _)| formula(&in_source_names(count))),
-            valid_for: shown.iter().flat_map(|(_, conditions)| conditions).map(|cond| cond.map(&mut |poly| in_source_names(poly)).to_string()).collect(),
+            valid_for: shown
+                .iter()
+                .flat_map(|(_, conditions)| conditions)
+                .map(|cond| cond.map(&mut |poly| in_source_names(poly)).to_string())
+                .collect(),
             range: open.range(&value),
         })
     };
-    let others = values.total.keys().filter(|key| !key.contains(':') && (*key != INTRACOMM || !application.is_generated()));
-    let keys: Vec<&str> = HEADLINE_KEYS.into_iter().chain(others.chain(filters.iter().map(|filter| &filter.name)).map(String::as_str)).collect();
+    let others =
+        values.total.keys().filter(|key| !key.contains(':') && (*key != INTRACOMM || !application.is_generated()));
+    let keys: Vec<&str> = HEADLINE_KEYS
+        .into_iter()
+        .chain(others.chain(filters.iter().map(|filter| &filter.name)).map(String::as_str))
+        .collect();
+    let faults = &values.flow.faults;
+    let is_spoilt = |key: &str| {
+        faults.iter().any(|(resource, _)| {
+            keys_of(resource).any(|own| own == key)
+                || filters.iter().any(|filter| filter.name == key && filter.covers(resource))
+        })
+    };
+    if let Some((_, fault)) =
+        faults.first().filter(|_| values.total.keys().all(|key| is_spoilt(key.split(':').next().unwrap_or(key))))
+    {
+        return Err(fault.clone());
+    }
     let amounts = |values: &Tally<String>, symbolic: Option<&Tally<String>>| -> Result<Amounts> {
-        keys.iter().map(|key| Ok(((*key).to_owned(), amount(values.get(*key), symbolic.map(|symbolic| symbolic.get(*key).unwrap_or(&ZERO)))?))).collect()
+        let of_key = |key: &str| {
+            if is_spoilt(key) {
+                Ok(Amount::default())
+            } else {
+                amount(values.get(key), symbolic.map(|symbolic| symbolic.get(key).unwrap_or(&ZERO)))
+            }
+        };
+        keys.iter().map(|key| Ok(((*key).to_owned(), of_key(key)?))).collect()
     };
     let mut regions = Vec::new();
     for (region, sum) in values.regions.iter().filter(|(_, sum)| sum.values().any(|amount| !amount.is_zero())) {
@@ -166,15 +256,32 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
         regions.push(RegionCounts { amounts: amounts(sum, twin.map(|(_, sum)| sum))?, ..region.clone() });
     }
     let all_data = |flow: &Flow| flow.data.iter().map(|data| data.bytes.clone()).sum::<Option<Poly>>();
-    let by_trait = values.total.iter().filter_map(|(key, count)| Some((key.strip_prefix("flops:")?.to_owned(), open.at_defaults(count))));
+    let mut unvalued: Vec<Assumption> = faults
+        .iter()
+        .map(|(resource, fault)| {
+            Assumption::new(format!("the {resource} have no value: {}", fault.message()))
+                .at(fault.location().unwrap_or(&application.model().source.0))
+        })
+        .collect();
+    unvalued.dedup_by(|a, b| a.message == b.message);
+    let by_trait = values
+        .total
+        .iter()
+        .filter_map(|(key, count)| Some((key.strip_prefix("flops:")?.to_owned(), open.at_defaults(count))));
     Ok(Counts {
         model: application.model().name.clone(),
         total: amounts(&values.total, formulas.as_ref().map(|formulas| &formulas.total))?,
         flops_by_trait: by_trait.collect(),
-        memory: all_data(&values.flow).map_or(Ok(Amount::default()), |bytes| amount(Some(&bytes), formulas.as_ref().and_then(|formulas| all_data(&formulas.flow)).as_ref()))?,
+        memory: all_data(&values.flow).map_or(Ok(Amount::default()), |bytes| {
+            amount(Some(&bytes), formulas.as_ref().and_then(|formulas| all_data(&formulas.flow)).as_ref())
+        })?,
         peak_memory: crate::memory::peak(&values.flow),
         regions,
-        assumptions: open.assumptions(&|name| values.total.values().any(|count| count.mentions(&name.into()))),
+        assumptions: open
+            .assumptions(&|name| values.total.values().any(|count| count.mentions(&name.into())))
+            .into_iter()
+            .chain(unvalued)
+            .collect(),
         parameters,
     })
 }
@@ -183,7 +290,9 @@ static ZERO: Poly = Poly::ZERO;
 
 fn representable(value: Option<Number>) -> Result<Option<Number>> {
     match value {
-        Some(value) if !value.to_f64().is_finite() => Err(Error::new("a count is too large to represent").help("check the sizes")),
+        Some(value) if !value.to_f64().is_finite() => {
+            Err(Error::new("a count is too large to represent").help("check the sizes"))
+        }
         other => Ok(other),
     }
 }
@@ -209,17 +318,24 @@ impl OpenQuantities {
     }
 
     fn quantities(&self) -> impl Iterator<Item = (&str, OpenKind, &Number)> {
-        self.0.iter().filter_map(|(note, value)| note.open.as_ref().zip(value.as_ref()).map(|((name, kind), value)| (name.as_str(), *kind, value)))
+        self.0.iter().filter_map(|(note, value)| {
+            note.open.as_ref().zip(value.as_ref()).map(|((name, kind), value)| (name.as_str(), *kind, value))
+        })
     }
 
     fn at_defaults(&self, count: &Poly) -> Option<Number> {
-        count.bind(&mut |symbol| self.quantities().find(|(name, ..)| *name == &**symbol).map(|(_, _, value)| value.clone().into())).as_number()
+        count
+            .bind(&mut |symbol| {
+                self.quantities().find(|(name, ..)| *name == &**symbol).map(|(_, _, value)| value.clone().into())
+            })
+            .as_number()
     }
 
     /// The extremes over branches never and always taken. A count is linear in each, so they are set in turn.
     fn range(&self, count: &Poly) -> Option<(Number, Number)> {
         let extreme = |wants_most: bool| {
-            let branches = self.quantities().filter(|(name, kind, _)| *kind == OpenKind::Odds && count.mentions(&(*name).into()));
+            let branches =
+                self.quantities().filter(|(name, kind, _)| *kind == OpenKind::Odds && count.mentions(&(*name).into()));
             let settled = branches.fold(count.clone(), |count, (name, ..)| {
                 let [never, always] = [0, 1].map(|odds| count.substitute(&name.into(), &Poly::int(odds)));
                 if (self.at_defaults(&always) > self.at_defaults(&never)) == wants_most { always } else { never }
@@ -233,8 +349,15 @@ impl OpenQuantities {
     pub fn assumptions(&self, matters: &dyn Fn(&str) -> bool) -> Vec<Assumption> {
         let assumption = |(note, value): &(crate::flow::Note, Option<Number>)| {
             let stated = Assumption::new(&note.message).at(&note.at);
-            let Some(((name, _), value)) = note.open.as_ref().zip(value.as_ref().map(Number::to_f64)) else { return Some(stated) };
-            matters(name).then(|| Assumption { message: format!("{}; taken as {value}", note.message), parameter: Some(name.clone()), value: Some(value), ..stated })
+            let Some(((name, _), value)) = note.open.as_ref().zip(value.as_ref().map(Number::to_f64)) else {
+                return Some(stated);
+            };
+            matters(name).then(|| Assumption {
+                message: format!("{}; taken as {value}", note.message),
+                parameter: Some(name.clone()),
+                value: Some(value),
+                ..stated
+            })
         };
         self.0.iter().filter_map(assumption).collect()
     }

@@ -20,7 +20,9 @@ pub fn read_text(path: &Path) -> Result<String> {
         .map_err(|cause| Error::io("read", path, cause))?;
     let whole_file = Location::of_file(path);
     if bytes.len() as u64 > LARGEST_INPUT {
-        return Err(Error::new(format!("the file is larger than the limit of {} MiB", LARGEST_INPUT >> 20)).at(&whole_file));
+        return Err(
+            Error::new(format!("the file is larger than the limit of {} MiB", LARGEST_INPUT >> 20)).at(&whole_file)
+        );
     }
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     if text.contains('\0') {
@@ -50,8 +52,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// A folder that is removed when dropped.
 pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::Builder::new()
-        .prefix("tremula-")
-        .tempdir()
-        .map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), cause).help("set TMPDIR to a writable folder"))
+    tempfile::Builder::new().prefix("tremula-").tempdir().map_err(|cause| {
+        Error::io("make a folder in", &std::env::temp_dir(), cause).help("set TMPDIR to a writable folder")
+    })
 }

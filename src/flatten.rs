@@ -10,16 +10,29 @@ use indexmap::IndexMap;
 use crate::aspen::vocabulary::{self as word};
 use crate::aspen::{Declaration, DeclarationKind, Expr, Kernel, Model, Operator, Statement, StatementKind, Use};
 use crate::error::{Error, Result};
-use crate::flow::{self, Application, Block, Context, Demand, Evaluator, Flow, Placement, Settings, Site, Step, Symbolic};
+use crate::flow::{
+    self, Application, Block, Context, Demand, Evaluator, Flow, Placement, Settings, Site, Step, Symbolic,
+};
 use crate::sym::{Poly, merge_residues};
 
 /// Traits that describe the loops and dependences that flattening removes.
-const STRUCTURAL: [&str; 9] = [word::ID, word::AFTER, word::CARRIED, word::AT, word::MAY_ALIAS, word::INDIRECT, word::ADD, word::MULTIPLY, word::QUEUE];
+const STRUCTURAL: [&str; 9] = [
+    word::ID,
+    word::AFTER,
+    word::CARRIED,
+    word::AT,
+    word::MAY_ALIAS,
+    word::INDIRECT,
+    word::ADD,
+    word::MULTIPLY,
+    word::QUEUE,
+];
 
 /// `application` in closed forms of its parameters. Where there is none, the parameters' values go in their place.
-pub fn flatten(application: &Application, settings: &Settings) -> Result<Model> {
-    flattened(application, settings, Symbolic::All).or_else(|_| {
-        let mut model = flattened(application, settings, Symbolic::Unset)?;
+/// With `keeps_maps`, tasks are the trips of a `map`, which the original runs serially.
+pub fn flatten(application: &Application, settings: &Settings, keeps_maps: bool) -> Result<Model> {
+    flattened(application, settings, Symbolic::All, keeps_maps).or_else(|_| {
+        let mut model = flattened(application, settings, Symbolic::Unset, keeps_maps)?;
         // The sizes are no longer in the amounts, so changing them must not seem to work.
         let is_size = |declaration: &Declaration| matches!(&declaration.kind, DeclarationKind::Param(value, _) if *value != Expr::Name(word::REQUIRED.to_owned()));
         model.declarations.retain(|declaration| !is_size(declaration) || declaration.name.starts_with("tremula_"));
@@ -31,16 +44,16 @@ pub fn flatten(application: &Application, settings: &Settings) -> Result<Model> 
 /// What an Aspen machine prices. It runs `map` serially, so a generated model is flattened first.
 pub(crate) fn for_aspen_machine(application: &Application, settings: &Settings) -> Result<Application> {
     if application.is_generated() && application.flag(word::FLAT).is_none() {
-        Application::new(flattened(application, settings, Symbolic::Unset)?)
+        Application::new(flattened(application, settings, Symbolic::Unset, false)?)
     } else {
         Ok(application.clone())
     }
 }
 
-fn flattened(application: &Application, settings: &Settings, symbolic: Symbolic) -> Result<Model> {
+fn flattened(application: &Application, settings: &Settings, symbolic: Symbolic, keeps_maps: bool) -> Result<Model> {
     let flow = Evaluator::new(application, settings, symbolic)?.flow()?;
     flow.regions(application.is_generated())?;
-    let mut flattener = Flattener { generated: application.is_generated(), statements: Vec::new() };
+    let mut flattener = Flattener { generated: application.is_generated(), keeps_maps, statements: Vec::new() };
     flattener.steps(&flow.steps, &Context::new(&flow.facts))?;
     let source = application.model_with(settings)?;
     let mut declarations = parameters(application, &source)?;
@@ -49,7 +62,8 @@ fn flattened(application: &Application, settings: &Settings, symbolic: Symbolic)
     }
     declarations.extend(data(&flow));
     let nothing = Statement::new(StatementKind::Execute(None, vec![Use::new(word::FLOPS, 0.into())]), None);
-    let main = Kernel::new(word::MAIN, if flattener.statements.is_empty() { vec![nothing] } else { flattener.statements });
+    let main =
+        Kernel::new(word::MAIN, if flattener.statements.is_empty() { vec![nothing] } else { flattener.statements });
     let notes = source.kernels.iter().filter(|kernel| kernel.name == word::NOTES).cloned();
     Ok(Model { kernels: [main].into_iter().chain(notes).collect(), declarations, ..source })
 }
@@ -61,11 +75,18 @@ fn parameters(application: &Application, source: &Model) -> Result<Vec<Declarati
         return Ok(own.cloned().collect());
     }
     let with_values = Application::new(source.clone())?;
-    let (mut symbolic, mut numeric) = (Evaluator::new(&with_values, &Settings::new(), Symbolic::All)?, Evaluator::new(&with_values, &Settings::new(), Symbolic::Unset)?);
+    let (mut symbolic, mut numeric) = (
+        Evaluator::new(&with_values, &Settings::new(), Symbolic::All)?,
+        Evaluator::new(&with_values, &Settings::new(), Symbolic::Unset)?,
+    );
     let kept = with_values.parameter_names().filter_map(|name| {
         let itself = Expr::Name(name.to_owned());
         symbolic.value(&itself).ok()?.as_symbol().filter(|symbol| ***symbol == *name)?;
-        let value = numeric.value(&itself).ok()?.as_number().map_or(Expr::Name(word::REQUIRED.to_owned()), |value| (&Poly::from(value)).into());
+        let value = numeric
+            .value(&itself)
+            .ok()?
+            .as_number()
+            .map_or(Expr::Name(word::REQUIRED.to_owned()), |value| (&Poly::from(value)).into());
         Some(Declaration::new(name, DeclarationKind::Param(value, None)))
     });
     let mut kept: Vec<Declaration> = kept.collect();
@@ -74,7 +95,9 @@ fn parameters(application: &Application, source: &Model) -> Result<Vec<Declarati
 }
 
 fn data(flow: &Flow) -> impl Iterator<Item = Declaration> {
-    flow.data.iter().filter_map(|data| Some(Declaration::new(&data.name, DeclarationKind::Data(None, vec![data.bytes.as_ref()?.into()]))))
+    flow.data.iter().filter_map(|data| {
+        Some(Declaration::new(&data.name, DeclarationKind::Data(None, vec![data.bytes.as_ref()?.into()])))
+    })
 }
 
 /// A resource, its data and its traits.
@@ -97,6 +120,7 @@ struct Surroundings<'a> {
 
 struct Flattener {
     generated: bool,
+    keeps_maps: bool,
     statements: Vec<Statement>,
 }
 
@@ -109,7 +133,7 @@ impl Flattener {
                     let mut work = Work::default();
                     self.gather(std::slice::from_ref(step), context, Surroundings::default(), &mut work)?;
                     let marker = step.children().first().and_then(|body| flow::marker(body));
-                    self.statements.extend(statement(site, marker, &context.runs()?, work)?);
+                    self.statements.extend(statement(site, marker, &context.runs()?, work, self.keeps_maps)?);
                 }
                 _ => context.inside(step).iter().try_for_each(|(body, inner)| self.steps(body, inner))?,
             }
@@ -117,7 +141,13 @@ impl Flattener {
         Ok(())
     }
 
-    fn gather<'a>(&self, steps: &'a [Step], context: &Context, around: Surroundings<'a>, work: &mut Work) -> Result<()> {
+    fn gather<'a>(
+        &self,
+        steps: &'a [Step],
+        context: &Context,
+        around: Surroundings<'a>,
+        work: &mut Work,
+    ) -> Result<()> {
         for step in steps {
             let mut inside = around;
             match step {
@@ -147,21 +177,34 @@ impl Flattener {
     fn kind(&self, demand: &Demand, block: &Block, around: Surroundings) -> Kind {
         let is_kept = |(name, argument): &&(String, Option<Poly>)| {
             let is_structural = self.generated && STRUCTURAL.contains(&name.as_str());
-            !is_structural && argument.as_ref().is_none_or(|argument| !argument.any_symbol(&mut |symbol| symbol.contains('#')))
+            !is_structural
+                && argument.as_ref().is_none_or(|argument| !argument.any_symbol(&mut |symbol| symbol.contains('#')))
         };
         let mut traits: Vec<_> = demand.traits.iter().filter(is_kept).cloned().collect();
         let mut add = |name: &str, argument: Option<Poly>| traits.push((name.to_owned(), argument));
         if let Some(nest) = around.innermost.filter(|_| self.generated) {
-            let stride = demand.argument(word::AT).zip(nest.index.as_ref()).and_then(|(position, index)| position.linear_in(index)).map(|(stride, _)| stride);
+            let stride = demand
+                .argument(word::AT)
+                .zip(nest.index.as_ref())
+                .and_then(|(position, index)| position.linear_in(index))
+                .map(|(stride, _)| stride);
             match stride {
                 _ if demand.resource == word::FLOPS && !demand.has(word::SIMD) => {
                     let mut carries = false;
-                    flow::for_each_step(&nest.body, &mut |step| carries |= matches!(step, Step::Block(block) if block.demands.iter().any(|demand| demand.has(word::CARRIED))));
+                    flow::for_each_step(
+                        &nest.body,
+                        &mut |step| carries |= matches!(step, Step::Block(block) if block.demands.iter().any(|demand| demand.has(word::CARRIED))),
+                    );
                     let marks = [(word::SIMD, around.is_parallel || !carries), (word::FUSED, is_fused(demand, block))];
                     marks.into_iter().filter(|(_, applies)| *applies).for_each(|(name, _)| add(name, None));
                 }
                 _ if demand.has(word::INDIRECT) && stride.as_ref().is_none_or(Poly::is_zero) => add(word::RANDOM, None),
-                Some(stride) if stride.as_i64().is_none_or(|stride| stride.abs() > 1) && !stride.any_symbol(&mut |symbol| symbol.contains('#')) => add(word::STRIDE, Some(stride)),
+                Some(stride)
+                    if stride.as_i64().is_none_or(|stride| stride.abs() > 1)
+                        && !stride.any_symbol(&mut |symbol| symbol.contains('#')) =>
+                {
+                    add(word::STRIDE, Some(stride))
+                }
                 _ => {}
             }
         }
@@ -171,12 +214,27 @@ impl Flattener {
 
 /// Whether it is one of a multiplication and the addition that takes its result.
 fn is_fused(demand: &Demand, block: &Block) -> bool {
-    let products: HashMap<_, _> = block.demands.iter().filter(|other| other.has(word::MULTIPLY)).filter_map(|product| Some((product.argument(word::ID)?, product))).collect();
-    let mut pairs = block.demands.iter().filter(|sum| sum.has(word::ADD)).filter_map(|sum| Some((sum, *sum.arguments(word::AFTER).find_map(|id| products.get(id))?)));
+    let products: HashMap<_, _> = block
+        .demands
+        .iter()
+        .filter(|other| other.has(word::MULTIPLY))
+        .filter_map(|product| Some((product.argument(word::ID)?, product)))
+        .collect();
+    let mut pairs = block
+        .demands
+        .iter()
+        .filter(|sum| sum.has(word::ADD))
+        .filter_map(|sum| Some((sum, *sum.arguments(word::AFTER).find_map(|id| products.get(id))?)));
     pairs.any(|(sum, product)| std::ptr::eq(sum, demand) || std::ptr::eq(product, demand))
 }
 
-fn statement(site: &Site, marker: Option<&Demand>, runs: &Poly, work: Work) -> Result<Option<Statement>> {
+fn statement(
+    site: &Site,
+    marker: Option<&Demand>,
+    runs: &Poly,
+    work: Work,
+    keeps_maps: bool,
+) -> Result<Option<Statement>> {
     if work.amounts.values().all(Poly::is_zero) {
         return Ok(None);
     } else if work.amounts.values().chain([runs]).any(|amount| amount.is_larger_than(10_000)) {
@@ -197,12 +255,27 @@ fn statement(site: &Site, marker: Option<&Demand>, runs: &Poly, work: Work) -> R
         traits.iter().fold(usage, |usage, (name, argument)| usage.with(name, argument.as_ref().map(Expr::from)))
     });
     let tasks = Some(ratio(&all_tasks, &runs)).filter(|_| all_tasks != runs);
-    let mut result = Statement::new(StatementKind::Execute(tasks, uses.collect()), site.label.clone());
+    let mut result = Statement::new(
+        StatementKind::Execute(tasks.clone().filter(|_| !keeps_maps), uses.collect()),
+        site.label.clone(),
+    );
+    if let Some(trips) = tasks.filter(|_| keeps_maps) {
+        result = Statement::new(StatementKind::Loop { parallel: true, index: None, trips, body: vec![result] }, None);
+    }
     if let Some(marker) = marker {
-        let marks = marker.traits.iter().filter(|(_, argument)| argument.is_none()).fold(Use::new(word::FLOPS, 0.into()), |marks, (name, _)| marks.with(name, None));
+        let marks = marker
+            .traits
+            .iter()
+            .filter(|(_, argument)| argument.is_none())
+            .fold(Use::new(word::FLOPS, 0.into()), |marks, (name, _)| marks.with(name, None));
         let body = vec![Statement::new(StatementKind::Execute(None, vec![marks]), None), result];
         result = Statement::new(StatementKind::Group { parallel: false, body }, site.label.clone());
     }
-    let repeated = |once: Statement| Statement::new(StatementKind::Loop { parallel: false, index: None, trips: (&runs).into(), body: vec![once] }, None);
+    let repeated = |once: Statement| {
+        Statement::new(
+            StatementKind::Loop { parallel: false, index: None, trips: (&runs).into(), body: vec![once] },
+            None,
+        )
+    };
     Ok(Some(if runs == Poly::int(1) { result } else { repeated(result) }))
 }

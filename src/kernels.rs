@@ -48,7 +48,8 @@ pub fn kernels(application: &Application, settings: &Settings) -> Result<Vec<Ker
         let Step::Call(call) = step else { return };
         let mut blocks = Vec::new();
         let parallelism = width(&call.body, Some(1.0), &mut blocks, &mut widths);
-        let [exclusive_bytes, inclusive_bytes] = [false, true].map(|is_inclusive| named_by(&flow, &call.body, is_inclusive).as_ref().and_then(number));
+        let [exclusive_bytes, inclusive_bytes] =
+            [false, true].map(|is_inclusive| named_by(&flow, &call.body, is_inclusive).as_ref().and_then(number));
         let facts = KernelFacts { kernel: call.kernel.clone(), exclusive_bytes, inclusive_bytes, parallelism, blocks };
         let known = found.entry(&call.kernel).or_insert(facts.clone());
         if facts.parallelism > known.parallelism {
@@ -59,7 +60,12 @@ pub fn kernels(application: &Application, settings: &Settings) -> Result<Vec<Ker
 }
 
 /// The parallelism of `steps` inside maps of `around` trips in all. `widths` remembers that of each kernel.
-fn width(steps: &[Step], around: Option<f64>, blocks: &mut Vec<BlockFacts>, widths: &mut HashMap<*const Call, Option<f64>>) -> Option<f64> {
+fn width(
+    steps: &[Step],
+    around: Option<f64>,
+    blocks: &mut Vec<BlockFacts>,
+    widths: &mut HashMap<*const Call, Option<f64>>,
+) -> Option<f64> {
     let times = |factor: Option<f64>| around.zip(factor).map(|(a, b)| a * b);
     let each = steps.iter().map(|step| match step {
         Step::Block(block) => {
@@ -70,7 +76,8 @@ fn width(steps: &[Step], around: Option<f64>, blocks: &mut Vec<BlockFacts>, widt
         Step::Loop(nest) if nest.parallel => width(&nest.body, times(number(&nest.trips)), blocks, widths),
         Step::Call(call) => {
             let key = std::sync::Arc::as_ptr(call);
-            let own = widths.get(&key).copied().unwrap_or_else(|| width(&call.body, Some(1.0), &mut Vec::new(), widths));
+            let own =
+                widths.get(&key).copied().unwrap_or_else(|| width(&call.body, Some(1.0), &mut Vec::new(), widths));
             widths.insert(key, own);
             times(own)
         }

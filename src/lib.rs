@@ -34,6 +34,7 @@ pub mod ir;
 pub mod kernels;
 pub mod machine;
 pub mod memory;
+pub mod openarc;
 pub mod predict;
 pub mod process;
 pub mod project;

@@ -16,11 +16,18 @@ fn demands<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a str, &'a Demand)) {
 
 /// The most bytes that are allocated at once. Data that the model never allocates is there throughout.
 pub fn peak(flow: &Flow) -> Option<Number> {
-    let sizes: HashMap<&str, Number> = flow.data.iter().map(|data| Some((data.name.as_str(), data.bytes.as_ref()?.as_number()?))).collect::<Option<_>>()?;
+    let sizes: HashMap<&str, Number> = flow
+        .data
+        .iter()
+        .map(|data| Some((data.name.as_str(), data.bytes.as_ref()?.as_number()?)))
+        .collect::<Option<_>>()?;
     let mut events = Vec::new();
     demands(&flow.steps, &mut |name, demand| {
         let is = |event: &str| demand.has(event) || demand.resource == event;
-        let stated = demand.argument(ALLOCATES).or((!demand.amount.is_zero()).then_some(&demand.amount)).and_then(Poly::as_number);
+        let stated = demand
+            .argument(ALLOCATES)
+            .or((!demand.amount.is_zero()).then_some(&demand.amount))
+            .and_then(Poly::as_number);
         if is(ALLOCATES) || is("resizes") {
             events.push((name, stated.or_else(|| sizes.get(name).cloned()).unwrap_or_default()));
         } else if is(FREES) {
@@ -42,7 +49,7 @@ pub fn peak(flow: &Flow) -> Option<Number> {
 pub fn named_by(flow: &Flow, steps: &[Step], is_inclusive: bool) -> Option<Poly> {
     let mut names = BTreeSet::new();
     for step in steps.iter().filter(|step| is_inclusive || matches!(step, Step::Block(_))) {
-        demands(std::slice::from_ref(step), &mut |name, _| drop(names.insert(name)));
+        demands(std::slice::from_ref(step), &mut |name, _| names.extend([name]));
     }
     names.into_iter().map(|name| flow.data.iter().find(|data| data.name == name)?.bytes.clone()).sum()
 }

@@ -48,7 +48,10 @@ pub fn run(command: &mut Command, folder: &Path, limit: Seconds, tick: &dyn Fn()
     let ending = match status {
         Some(status) if status.success() => return Ok(()),
         _ if was_interrupted() => return Err(Error::new("interrupted")),
-        None => return Err(Error::new(format!("the program was stopped after {limit}")).help("use smaller sizes, or raise --time-limit")),
+        None => {
+            return Err(Error::new(format!("the program was stopped after {limit}"))
+                .help("use smaller sizes, or raise --time-limit"));
+        }
         Some(status) if status.signal().is_some() => format!("crashed ({status})"),
         Some(status) => format!("failed ({status})"),
     };
@@ -56,5 +59,9 @@ pub fn run(command: &mut Command, folder: &Path, limit: Seconds, tick: &dyn Fn()
     let lines: Vec<&str> = messages.lines().collect();
     let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
     let error = Error::new(format!("the program {ending}"));
-    Err(if last.trim().is_empty() { error.help("check that it runs by itself with these sizes and arguments") } else { error.help(format!("its last messages were:\n{last}")) })
+    Err(if last.trim().is_empty() {
+        error.help("check that it runs by itself with these sizes and arguments")
+    } else {
+        error.help(format!("its last messages were:\n{last}"))
+    })
 }

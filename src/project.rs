@@ -48,8 +48,14 @@ impl Input {
     /// Reads the source files.
     pub fn sources(&self) -> Result<Sources> {
         if let Some(model) = self.paths.iter().find(|path| is_aspen(path)) {
-            let help = if self.paths.len() == 1 { "give the source files that it was made from" } else { "give either source files or one Aspen model" };
-            return Err(Error::new(format!("{} is a model, and source code is needed here", model.display())).help(help));
+            let help = if self.paths.len() == 1 {
+                "give the source files that it was made from"
+            } else {
+                "give either source files or one Aspen model"
+            };
+            return Err(
+                Error::new(format!("{} is a model, and source code is needed here", model.display())).help(help)
+            );
         }
         Ok(Sources { program: front::read(&self.paths, &self.front)?, options: self.extract.clone() })
     }
@@ -60,7 +66,8 @@ impl Input {
             ([path], Some(kernel)) if is_aspen(path) => {
                 let application = Application::read(path)?;
                 // The options that made a model also work on it.
-                let is_own_entry = application.is_generated() && application.model().name == crate::aspen::vocabulary::model_name(kernel);
+                let is_own_entry = application.is_generated()
+                    && application.model().name == crate::aspen::vocabulary::model_name(kernel);
                 if is_own_entry { Ok(application) } else { application.with_entry(kernel) }
             }
             ([path], None) if is_aspen(path) => Application::read(path),
@@ -70,6 +77,11 @@ impl Input {
 }
 
 impl Sources {
+    /// The program that they make up.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// The model, with the analysis behind it.
     pub fn extract(&self) -> Result<Extraction<'_>> {
         extract::extract(&self.program, &self.options)

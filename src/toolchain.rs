@@ -14,7 +14,9 @@ pub struct Flags(Vec<String>);
 impl Flags {
     /// Splits `text`; nothing in it is run or expanded.
     pub fn parse(text: &str) -> Result<Self> {
-        shlex::split(text).map(Self).ok_or_else(|| Error::new(format!("the compiler flags `{text}` have an unclosed quote")))
+        shlex::split(text)
+            .map(Self)
+            .ok_or_else(|| Error::new(format!("the compiler flags `{text}` have an unclosed quote")))
     }
 
     /// Each flag.
@@ -55,9 +57,12 @@ impl Compiler {
     /// Runs it with the arguments that `configure` adds, whatever its exit status.
     pub fn run(self, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<Output> {
         let words = self.words();
-        configure(Command::new(&words[0]).args(&words[1..]).env("LC_ALL", "C").stdin(Stdio::null())).output().map_err(|cause| {
-            Error::new(format!("cannot start the compiler `{}`: {cause}", words[0])).help(format!("install it, or name another in {}", self.variable))
-        })
+        configure(Command::new(&words[0]).args(&words[1..]).env("LC_ALL", "C").stdin(Stdio::null())).output().map_err(
+            |cause| {
+                Error::new(format!("cannot start the compiler `{}`: {cause}", words[0]))
+                    .help(format!("install it, or name another in {}", self.variable))
+            },
+        )
     }
 
     /// The first line of its `--version`.
@@ -70,11 +75,17 @@ impl Compiler {
 /// The first error in a compiler's or linker's messages, at its line where it gives one.
 pub fn first_error(output: &Output) -> Error {
     let messages = String::from_utf8_lossy(&output.stderr);
-    let is_fault = |line: &&str| line.contains("error: ") || line.contains("Error: ") || line.contains("undefined reference");
-    let line = messages.lines().find(is_fault).or(messages.lines().next()).unwrap_or("the compiler failed without a message");
+    let is_fault =
+        |line: &&str| line.contains("error: ") || line.contains("Error: ") || line.contains("undefined reference");
+    let line =
+        messages.lines().find(is_fault).or(messages.lines().next()).unwrap_or("the compiler failed without a message");
     match (line.split_once("error: "), line.find("undefined reference")) {
-        (_, Some(start)) => Error::new(&line[start..]).help("name every source file of the program, or add its library with --cflags"),
-        (Some((place, message)), _) => Location::from_label(place).map_or_else(|| Error::new(message), |at| Error::new(message).at(&at)),
+        (_, Some(start)) => {
+            Error::new(&line[start..]).help("name every source file of the program, or add its library with --cflags")
+        }
+        (Some((place, message)), _) => {
+            Location::from_label(place).map_or_else(|| Error::new(message), |at| Error::new(message).at(&at))
+        }
         _ => Error::new(line),
     }
 }

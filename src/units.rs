@@ -9,9 +9,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::sym::Number;
 
-const DECIMAL: [(&str, f64); 11] =
-    [("E", 1e18), ("P", 1e15), ("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1.0), ("m", 1e-3), ("µ", 1e-6), ("n", 1e-9), ("p", 1e-12)];
-const BINARY: [(&str, f64); 5] = [("Ti", (1_u64 << 40) as f64), ("Gi", (1 << 30) as f64), ("Mi", (1 << 20) as f64), ("Ki", 1024.0), ("", 1.0)];
+const DECIMAL: [(&str, f64); 11] = [
+    ("E", 1e18),
+    ("P", 1e15),
+    ("T", 1e12),
+    ("G", 1e9),
+    ("M", 1e6),
+    ("k", 1e3),
+    ("", 1.0),
+    ("m", 1e-3),
+    ("µ", 1e-6),
+    ("n", 1e-9),
+    ("p", 1e-12),
+];
+const BINARY: [(&str, f64); 5] =
+    [("Ti", (1_u64 << 40) as f64), ("Gi", (1 << 30) as f64), ("Mi", (1 << 20) as f64), ("Ki", 1024.0), ("", 1.0)];
 
 /// `value` to three significant digits, without an exponent where that is readable.
 pub fn rounded(value: f64) -> String {
@@ -25,22 +37,32 @@ pub fn rounded(value: f64) -> String {
 
 /// `value` with the decimal prefix that suits it, such as `1.50 Gflop`.
 pub fn with_prefix(value: f64, unit: &str) -> String {
-    let fitting = DECIMAL.iter().filter(|(_, scale)| *scale >= 1.0 || unit == "s").find(|(_, scale)| value.abs() * 1.0005 >= *scale);
+    let fitting = DECIMAL
+        .iter()
+        .filter(|(_, scale)| *scale >= 1.0 || unit == "s")
+        .find(|(_, scale)| value.abs() * 1.0005 >= *scale);
     let (prefix, scale) = fitting.filter(|(_, scale)| unit != "s" || *scale < 1.0).unwrap_or(&("", 1.0));
     format!("{} {prefix}{unit}", rounded(value / scale)).trim_end().to_owned()
 }
 
 /// The shortest text with a prefix that reads back as exactly `value`.
 fn exactly(value: f64, unit: &str, prefixes: &[(&str, f64)]) -> String {
-    let texts = prefixes.iter().filter(|(_, scale)| value >= *scale).map(|(prefix, scale)| format!("{} {prefix}{unit}", value / scale));
-    texts.filter(|text| parse(text, unit) == Ok(value)).min_by_key(String::len).unwrap_or_else(|| format!("{value} {unit}"))
+    let texts = prefixes
+        .iter()
+        .filter(|(_, scale)| value >= *scale)
+        .map(|(prefix, scale)| format!("{} {prefix}{unit}", value / scale));
+    texts
+        .filter(|text| parse(text, unit) == Ok(value))
+        .min_by_key(String::len)
+        .unwrap_or_else(|| format!("{value} {unit}"))
 }
 
 /// Reads a number with an optional prefix and `unit`, such as `2.4GHz` or `512 KiB`.
 pub fn parse(text: &str, unit: &str) -> Result<f64, String> {
     let text = text.trim();
     let split = (1..=text.len()).rev().find_map(|end| Some((Number::parse(text.get(..end)?)?, text[end..].trim())));
-    let fault = || format!("`{text}` is not an amount of {unit}; write a number with or without its unit, such as `1 {unit}`");
+    let fault =
+        || format!("`{text}` is not an amount of {unit}; write a number with or without its unit, such as `1 {unit}`");
     let (number, suffix) = split.ok_or_else(fault)?;
     let prefix = match suffix.len().checked_sub(unit.len()).and_then(|cut| suffix.split_at_checked(cut)) {
         Some((prefix, named)) if named.eq_ignore_ascii_case(unit) => prefix.to_owned(),
@@ -53,9 +75,19 @@ pub fn parse(text: &str, unit: &str) -> Result<f64, String> {
         ("s", _, "h") => 3600.0,
         ("s", "u", _) => 1e-6,
         ("s", ..) => DECIMAL.iter().find(|(known, _)| *known == prefix).ok_or_else(fault)?.1,
-        _ => DECIMAL.iter().chain(&BINARY).find(|(known, _)| known.eq_ignore_ascii_case(&prefix)).filter(|(_, scale)| *scale >= 1.0).ok_or_else(fault)?.1,
+        _ => {
+            DECIMAL
+                .iter()
+                .chain(&BINARY)
+                .find(|(known, _)| known.eq_ignore_ascii_case(&prefix))
+                .filter(|(_, scale)| *scale >= 1.0)
+                .ok_or_else(fault)?
+                .1
+        }
     };
-    Some((&number * &Number::from_f64(scale).ok_or_else(fault)?).to_f64()).filter(|value| value.is_finite()).ok_or_else(fault)
+    Some((&number * &Number::from_f64(scale).ok_or_else(fault)?).to_f64())
+        .filter(|value| value.is_finite())
+        .ok_or_else(fault)
 }
 
 #[derive(Deserialize)]
@@ -209,7 +241,14 @@ mod tests {
 
     #[test]
     fn quantities_are_read_as_people_write_them() {
-        for (text, bytes) in [("524288", 524288.0), ("512KiB", 524288.0), ("512 kib", 524288.0), ("32K", 32768.0), ("1.5 MB", 1.5e6), ("1e3", 1e3)] {
+        for (text, bytes) in [
+            ("524288", 524288.0),
+            ("512KiB", 524288.0),
+            ("512 kib", 524288.0),
+            ("32K", 32768.0),
+            ("1.5 MB", 1.5e6),
+            ("1e3", 1e3),
+        ] {
             assert_eq!(text.parse(), Ok(Bytes(bytes)), "{text}");
         }
         assert_eq!("2.4GHz".parse(), Ok(Hertz(2.4e9)));

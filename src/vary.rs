@@ -24,11 +24,19 @@ pub struct Axis {
 enum Values {
     Listed(Vec<f64>),
     /// Whole ends give whole values.
-    Range { low: f64, high: f64, points: usize, is_log: bool },
+    Range {
+        low: f64,
+        high: f64,
+        points: usize,
+        is_log: bool,
+    },
 }
 
 fn amount(text: &str) -> std::result::Result<f64, String> {
-    UNITS.iter().find_map(|unit| crate::units::parse(text, unit).ok()).ok_or_else(|| format!("`{text}` is not a number"))
+    UNITS
+        .iter()
+        .find_map(|unit| crate::units::parse(text, unit).ok())
+        .ok_or_else(|| format!("`{text}` is not a number"))
 }
 
 impl FromStr for Axis {
@@ -37,7 +45,10 @@ impl FromStr for Axis {
         let (key, spec) = text.split_once('=').ok_or("write KEY=a,b,c or KEY=lo..hi[:points][:log]")?;
         let key = key.trim().to_owned();
         let Some((low, rest)) = spec.split_once("..") else {
-            return Ok(Self { key, values: Values::Listed(spec.split(',').map(amount).collect::<std::result::Result<_, _>>()?) });
+            return Ok(Self {
+                key,
+                values: Values::Listed(spec.split(',').map(amount).collect::<std::result::Result<_, _>>()?),
+            });
         };
         let mut parts = rest.split(':');
         let (low, high) = (amount(low)?, amount(parts.next().unwrap_or_default())?);
@@ -52,7 +63,11 @@ impl FromStr for Axis {
         if is_log && low.min(high) <= 0.0 {
             return Err("a logarithmic range must start and end above 0".to_owned());
         }
-        let distinct = if low.fract() == 0.0 && high.fract() == 0.0 && (high - low).abs() != 1.0 { (high - low).abs() + 1.0 } else { f64::INFINITY };
+        let distinct = if low.fract() == 0.0 && high.fract() == 0.0 && (high - low).abs() != 1.0 {
+            (high - low).abs() + 1.0
+        } else {
+            f64::INFINITY
+        };
         Ok(Self { key, values: Values::Range { low, high, points: (points as f64).min(distinct) as usize, is_log } })
     }
 }
@@ -74,7 +89,11 @@ impl Axis {
             Values::Range { low, high, points, is_log } => {
                 let share = place as f64 / (points - 1).max(1) as f64;
                 let value = if is_log { low * (high / low).powf(share) } else { low + (high - low) * share };
-                if is_whole && low.fract() == 0.0 && high.fract() == 0.0 { value.round() } else { format!("{value:.12e}").parse().unwrap_or(value) }
+                if is_whole && low.fract() == 0.0 && high.fract() == 0.0 {
+                    value.round()
+                } else {
+                    format!("{value:.12e}").parse().unwrap_or(value)
+                }
             }
         }
     }
@@ -104,18 +123,40 @@ impl Grid {
     pub fn new(axes: &[Axis], application: &Application, machine: &Machine) -> Result<Self> {
         let kind = |(place, axis): (usize, &Axis)| {
             if axes[..place].iter().any(|earlier| earlier.key == axis.key) {
-                return Err(Error::new(format!("`{}` is varied twice", axis.key)).help("give all its values in one --vary"));
+                return Err(
+                    Error::new(format!("`{}` is varied twice", axis.key)).help("give all its values in one --vary")
+                );
             }
-            let is_fraction = |name: &str| application.notes().iter().any(|note| note.open.as_ref().is_some_and(|(open, kind)| open == name && *kind == crate::flow::OpenKind::Odds));
+            let is_fraction = |name: &str| {
+                application.notes().iter().any(|note| {
+                    note.open.as_ref().is_some_and(|(open, kind)| open == name && *kind == crate::flow::OpenKind::Odds)
+                })
+            };
             let (is_machine_key, is_whole) = match (application.parameter_called(&axis.key), machine) {
-                (Ok(name), _) => (false, !is_fraction(name) && (application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0)),
-                (Err(_), Machine::Aspen(aspen)) => (application.with_machine(&aspen.declarations)?.parameter_called(&axis.key).map(|_| false)?, true),
-                (Err(unknown), Machine::Hardware(hardware)) => (true, hardware.full_key(&axis.key).map(|_| true).map_err(|other| if axis.key.contains('.') { other } else { unknown })?),
+                (Ok(name), _) => (
+                    false,
+                    !is_fraction(name)
+                        && (application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0),
+                ),
+                (Err(_), Machine::Aspen(aspen)) => {
+                    (application.with_machine(&aspen.declarations)?.parameter_called(&axis.key).map(|_| false)?, true)
+                }
+                (Err(unknown), Machine::Hardware(hardware)) => (
+                    true,
+                    hardware
+                        .full_key(&axis.key)
+                        .map(|_| true)
+                        .map_err(|other| if axis.key.contains('.') { other } else { unknown })?,
+                ),
             };
             Ok((axis.clone(), is_machine_key, is_whole))
         };
-        let points = axes.iter().try_fold(1_usize, |points, axis| points.checked_mul(axis.count())).filter(|points| *points <= MOST_POINTS);
-        let points = points.ok_or_else(|| Error::new(format!("the grid has more than the limit of {MOST_POINTS} points")))?;
+        let points = axes
+            .iter()
+            .try_fold(1_usize, |points, axis| points.checked_mul(axis.count()))
+            .filter(|points| *points <= MOST_POINTS);
+        let points =
+            points.ok_or_else(|| Error::new(format!("the grid has more than the limit of {MOST_POINTS} points")))?;
         Ok(Self { axes: axes.iter().enumerate().map(kind).collect::<Result<_>>()?, points })
     }
 

@@ -16,28 +16,46 @@ impl From<i64> for Expr {
 impl From<&Poly> for Expr {
     /// Integer numerators with one division keep the result exact in doubles.
     fn from(poly: &Poly) -> Self {
-        if let Some(number) = poly.as_number().filter(|number| Number::from_f64(number.to_f64()).as_ref() == Some(number)) {
+        if let Some(number) =
+            poly.as_number().filter(|number| Number::from_f64(number.to_f64()).as_ref() == Some(number))
+        {
             let magnitude = Self::Number(number.abs());
             return if number.is_negative() { Self::Negate(Box::new(magnitude)) } else { magnitude };
         }
         let denominator = poly.content().denominator();
         let numerator = poly.scale(&denominator);
-        let mut terms = numerator.terms_for_reading().into_iter().map(|(monomial, value)| (value.is_negative(), product(monomial, value.abs())));
-        let first = terms.next().map_or(Self::Number(Number::ZERO), |(negative, term)| if negative { Self::Negate(Box::new(term)) } else { term });
-        let sum = terms.fold(first, |sum, (negative, term)| Self::binary(if negative { Operator::Subtract } else { Operator::Add }, sum, term));
+        let mut terms = numerator
+            .terms_for_reading()
+            .into_iter()
+            .map(|(monomial, value)| (value.is_negative(), product(monomial, value.abs())));
+        let first =
+            terms.next().map_or(
+                Self::Number(Number::ZERO),
+                |(negative, term)| if negative { Self::Negate(Box::new(term)) } else { term },
+            );
+        let sum = terms.fold(first, |sum, (negative, term)| {
+            Self::binary(if negative { Operator::Subtract } else { Operator::Add }, sum, term)
+        });
         if denominator == Number::ONE { sum } else { Self::binary(Operator::Divide, sum, Self::Number(denominator)) }
     }
 }
 
 fn product(monomial: &Monomial, coefficient: Number) -> Expr {
-    let (divisors, factors): (Vec<_>, Vec<_>) = monomial.iter().partition(|(atom, _)| matches!(atom, Atom::Apply(Function::Reciprocal, _)));
+    let (divisors, factors): (Vec<_>, Vec<_>) =
+        monomial.iter().partition(|(atom, _)| matches!(atom, Atom::Apply(Function::Reciprocal, _)));
     let raised = |(atom, power): &(Atom, u32)| match power {
         1 => factor(atom),
         _ => Expr::binary(Operator::Raise, factor(atom), i64::from(*power).into()),
     };
     let leading = (coefficient != Number::ONE).then_some(Expr::Number(coefficient));
-    let above = leading.into_iter().chain(factors.into_iter().map(raised)).reduce(|a, b| Expr::binary(Operator::Multiply, a, b));
-    divisors.into_iter().map(raised).fold(above.unwrap_or(Expr::Number(Number::ONE)), |a, b| Expr::binary(Operator::Divide, a, b))
+    let above = leading
+        .into_iter()
+        .chain(factors.into_iter().map(raised))
+        .reduce(|a, b| Expr::binary(Operator::Multiply, a, b));
+    divisors
+        .into_iter()
+        .map(raised)
+        .fold(above.unwrap_or(Expr::Number(Number::ONE)), |a, b| Expr::binary(Operator::Divide, a, b))
 }
 
 /// The expression for an atom; for a reciprocal, the divisor.
@@ -47,9 +65,14 @@ fn factor(atom: &Atom) -> Expr {
         Atom::Holds(cond) => return Expr::from(&arithmetic(cond)),
         Atom::Apply(function, parts) => (function, &parts[0], &parts[parts.len() - 1]),
     };
-    let ratio = |top: &Poly| if b.as_i64() == Some(1) { top.into() } else { Expr::binary(Operator::Divide, top.into(), b.into()) };
+    let ratio = |top: &Poly| {
+        if b.as_i64() == Some(1) { top.into() } else { Expr::binary(Operator::Divide, top.into(), b.into()) }
+    };
     match function {
-        Function::Floor if a.is_integral() && b.as_number().is_some_and(|b| b != Number::ONE && b == &a.constant_term() + &Number::ONE) => {
+        Function::Floor
+            if a.is_integral()
+                && b.as_number().is_some_and(|b| b != Number::ONE && b == &a.constant_term() + &Number::ONE) =>
+        {
             call("ceil", [ratio(&(a - b).plus(1))])
         }
         Function::Floor => call("floor", [ratio(a)]),
@@ -94,7 +117,13 @@ impl From<&Cond> for Condition {
         };
         let first = parts.iter().position(|part| part.operand().is_none()).unwrap_or(0);
         let mut chain = Self::from(&parts[first]);
-        chain.1.extend(parts.iter().enumerate().filter(|(place, _)| *place != first).map(|(_, part)| (connective, comparison(part))));
+        chain.1.extend(
+            parts
+                .iter()
+                .enumerate()
+                .filter(|(place, _)| *place != first)
+                .map(|(_, part)| (connective, comparison(part))),
+        );
         chain
     }
 }

@@ -67,7 +67,10 @@ impl Expanded {
         }
         self.includes += 1;
         if self.includes > MOST_INCLUDES || self.text.len() as u64 > LARGEST_INPUT {
-            return Err(Error::new(format!("the includes exceed the limit of {MOST_INCLUDES} files or {} MiB", LARGEST_INPUT >> 20)));
+            return Err(Error::new(format!(
+                "the includes exceed the limit of {MOST_INCLUDES} files or {} MiB",
+                LARGEST_INPUT >> 20
+            )));
         }
         self.append(&read_text(path)?, path, top_folder)
     }
@@ -83,7 +86,9 @@ impl Expanded {
                 b'(' | b'[' | b'{' => self.depth += 1,
                 b')' | b']' | b'}' => self.depth = self.depth.saturating_sub(1),
                 b'i' if bytes[offset..].starts_with(b"include") => {
-                    let starts_word = !bytes[..offset].last().is_some_and(|before| before.is_ascii_alphanumeric() || b"_.".contains(before));
+                    let starts_word = !bytes[..offset]
+                        .last()
+                        .is_some_and(|before| before.is_ascii_alphanumeric() || b"_.".contains(before));
                     if starts_word && bytes.get(offset + "include".len()).is_some_and(u8::is_ascii_whitespace) {
                         return Ok(Some(offset));
                     }
@@ -91,7 +96,8 @@ impl Expanded {
                 _ => {}
             }
             if self.depth > DEEPEST_NESTING {
-                return Err(Error::new(format!("brackets nest deeper than the limit of {DEEPEST_NESTING}")).help("move the inner part into a kernel or a param"));
+                return Err(Error::new(format!("brackets nest deeper than the limit of {DEEPEST_NESTING}"))
+                    .help("move the inner part into a kernel or a param"));
             }
         }
         Ok(None)

@@ -11,6 +11,6 @@ pub mod vocabulary;
 
 pub use parse::{parse, read};
 pub use syntax::{
-    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Kernel, Member, Model,
-    Modifier, Operator, Range, Resource, Source, Statement, StatementKind, Trait, Use,
+    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Kernel, Member,
+    Model, Modifier, Operator, Range, Resource, Source, Statement, StatementKind, Trait, Use,
 };

@@ -9,8 +9,8 @@ use pest::pratt_parser::{Assoc, Op, PrattParser};
 
 use super::include::Expanded;
 use super::{
-    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Kernel, Member, Model,
-    Modifier, Operator, Range, Resource, Source, Statement, StatementKind, Trait, Use,
+    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Kernel, Member,
+    Model, Modifier, Operator, Range, Resource, Source, Statement, StatementKind, Trait, Use,
 };
 use crate::error::{Error, Location, Result};
 use crate::sym::Number;
@@ -93,7 +93,8 @@ impl Reader {
     fn syntax_error(&self, error: &pest::error::Error<Rule>) -> Error {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
         let rest = &self.0.text[offset..];
-        let word = rest.split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or_default();
+        let word =
+            rest.split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or_default();
         let found = match rest.chars().next() {
             None => "the end of the file".to_owned(),
             Some(character) if word.is_empty() => format!("`{character}`"),
@@ -108,7 +109,9 @@ impl Reader {
         let help = match rest.chars().next() {
             Some('%') => "Aspen has no `%`: write `a - m*floor(a/m)`".to_owned(),
             Some(';') => "Aspen statements end without `;`".to_owned(),
-            _ if rest.starts_with('#') || rest.starts_with("/*") || rest.starts_with('*') => "Aspen comments start with `//`".to_owned(),
+            _ if rest.starts_with('#') || rest.starts_with("/*") || rest.starts_with('*') => {
+                "Aspen comments start with `//`".to_owned()
+            }
             _ if super::vocabulary::is_keyword(word) && expected.iter().any(|option| option == "a name") => {
                 format!("`{word}` is reserved; expected {}", expected.join(", "))
             }
@@ -130,9 +133,19 @@ impl Reader {
         let mut parts = Parts::of(pair);
         let formals = parts.each(Rule::formal, |pair| {
             let mut parts = Parts::of(pair);
-            Ok(if parts.take(Rule::k_data).is_some() { Formal::Data(parts.name()) } else { Formal::Param(parts.name()) })
+            Ok(if parts.take(Rule::k_data).is_some() {
+                Formal::Data(parts.name())
+            } else {
+                Formal::Param(parts.name())
+            })
         })?;
-        Ok(Kernel { name: parts.name(), formals, declarations: self.declarations(&mut parts)?, body: self.statements(&mut parts)?, source })
+        Ok(Kernel {
+            name: parts.name(),
+            formals,
+            declarations: self.declarations(&mut parts)?,
+            body: self.statements(&mut parts)?,
+            source,
+        })
     }
 
     fn declarations(&self, parts: &mut Parts) -> Result<Vec<Declaration>> {
@@ -145,7 +158,9 @@ impl Reader {
                 (Rule::array, Some((function, arguments))) => DeclarationKind::GeneratedArray(function, arguments),
                 (Rule::array, None) => DeclarationKind::Array(self.rows(parts)?.concat()),
                 (Rule::table, _) => DeclarationKind::Table(self.rows(parts)?),
-                (Rule::enumeration, _) => DeclarationKind::Enum(parts.each(Rule::name, |pair| Ok(pair.as_str().to_owned()))?),
+                (Rule::enumeration, _) => {
+                    DeclarationKind::Enum(parts.each(Rule::name, |pair| Ok(pair.as_str().to_owned()))?)
+                }
                 (Rule::data, Some((shape, factors))) => DeclarationKind::Data(Some(shape), factors),
                 (Rule::data, None) => DeclarationKind::Data(None, vec![self.value(parts)?]),
                 _ => {
@@ -177,7 +192,9 @@ impl Reader {
             let (rule, source) = (pair.as_rule(), Source(self.at(&pair)));
             let parts = &mut Parts::of(pair);
             let kind = match rule {
-                execute => StatementKind::Execute(self.quantity(parts)?, parts.each(Rule::usage, |pair| self.usage(pair))?),
+                execute => {
+                    StatementKind::Execute(self.quantity(parts)?, parts.each(Rule::usage, |pair| self.usage(pair))?)
+                }
                 invocation => StatementKind::Call(parts.name(), self.list(parts)?),
                 group => StatementKind::Group { parallel: parts.take(Rule::k_par).is_some(), body: self.block(parts)? },
                 repeat => StatementKind::Loop {
@@ -216,7 +233,8 @@ impl Reader {
             let parts = &mut Parts::of(pair);
             Ok(Comparison(self.value(parts)?, parts.text(Rule::relation).unwrap_or_default(), self.value(parts)?))
         })?;
-        let connectives = tests.0.iter().map(|pair| if pair.as_rule() == Rule::k_and { Connective::And } else { Connective::Or });
+        let connectives =
+            tests.0.iter().map(|pair| if pair.as_rule() == Rule::k_and { Connective::And } else { Connective::Or });
         Ok((Condition(comparisons.remove(0), connectives.zip(comparisons).collect()), self.block(parts)?))
     }
 
@@ -237,26 +255,31 @@ impl Reader {
     fn component(&self, pair: Pair) -> Result<Component> {
         let source = Source(self.at(&pair));
         let mut parts = Parts::of(pair);
-        let members = parts.each_of(&[Rule::part, Rule::property, Rule::resource, Rule::conflict, Rule::power], |pair| {
-            let rule = pair.as_rule();
-            let parts = &mut Parts::of(pair);
-            Ok(match rule {
-                Rule::part => Member::Part(parts.name(), self.quantity(parts)?, parts.name()),
-                Rule::property => Member::Property(parts.name(), self.quantity(parts)?),
-                Rule::conflict => Member::Conflict(parts.name(), parts.name()),
-                Rule::power if parts.take(Rule::k_static).is_some() => Member::StaticPower(self.value(parts)?),
-                Rule::power => Member::DynamicPower(self.value(parts)?),
-                _ => Member::Resource(Resource {
-                    name: parts.name(),
-                    formal: parts.name(),
-                    seconds: self.value(parts)?,
-                    modifiers: parts.each(Rule::modifier, |pair| {
-                        let parts = &mut Parts::of(pair);
-                        Ok(Modifier { name: parts.name(), formal: parts.text(Rule::name), seconds: self.value(parts)? })
-                    })?,
-                }),
-            })
-        })?;
+        let members =
+            parts.each_of(&[Rule::part, Rule::property, Rule::resource, Rule::conflict, Rule::power], |pair| {
+                let rule = pair.as_rule();
+                let parts = &mut Parts::of(pair);
+                Ok(match rule {
+                    Rule::part => Member::Part(parts.name(), self.quantity(parts)?, parts.name()),
+                    Rule::property => Member::Property(parts.name(), self.quantity(parts)?),
+                    Rule::conflict => Member::Conflict(parts.name(), parts.name()),
+                    Rule::power if parts.take(Rule::k_static).is_some() => Member::StaticPower(self.value(parts)?),
+                    Rule::power => Member::DynamicPower(self.value(parts)?),
+                    _ => Member::Resource(Resource {
+                        name: parts.name(),
+                        formal: parts.name(),
+                        seconds: self.value(parts)?,
+                        modifiers: parts.each(Rule::modifier, |pair| {
+                            let parts = &mut Parts::of(pair);
+                            Ok(Modifier {
+                                name: parts.name(),
+                                formal: parts.text(Rule::name),
+                                seconds: self.value(parts)?,
+                            })
+                        })?,
+                    }),
+                })
+            })?;
         Ok(Component { kind: parts.name(), name: parts.name(), members, source })
     }
 
@@ -283,7 +306,8 @@ impl Reader {
 
     fn expression(&self, pair: Pair) -> Result<Expr> {
         if pair.clone().into_inner().len() > LONGEST_EXPRESSION {
-            let message = format!("this expression is longer than the limit of {LONGEST_EXPRESSION} terms and operators");
+            let message =
+                format!("this expression is longer than the limit of {LONGEST_EXPRESSION} terms and operators");
             return Err(Error::new(message).at(&self.at(&pair)).help("name its parts with `param`"));
         }
         PRECEDENCE
@@ -294,7 +318,10 @@ impl Reader {
                 Rule::call => self.call(pair).map(|(name, arguments)| Expr::Call(name, arguments)),
                 Rule::subscript => {
                     let mut parts = Parts::of(pair);
-                    Ok(Expr::Subscript(parts.name(), parts.each(Rule::quantity, |pair| self.value(&mut Parts::of(pair)))?))
+                    Ok(Expr::Subscript(
+                        parts.name(),
+                        parts.each(Rule::quantity, |pair| self.value(&mut Parts::of(pair)))?,
+                    ))
                 }
                 Rule::expression => self.expression(pair),
                 _ => Ok(Expr::Name(pair.as_str().to_owned())),

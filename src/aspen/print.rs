@@ -3,8 +3,8 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::{
-    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Member, Model, Operator, Range,
-    Statement, StatementKind, Use,
+    Comparison, Component, Condition, Connective, Declaration, DeclarationKind, Document, Expr, Formal, Member, Model,
+    Operator, Range, Statement, StatementKind, Use,
 };
 use crate::sym::Number;
 
@@ -52,7 +52,9 @@ impl Page<'_, '_> {
 
     fn cases(&mut self, heading: &str, cases: &[(Expr, Vec<Statement>)], otherwise: &[Statement]) -> Result {
         self.braced(heading, |page| {
-            cases.iter().try_for_each(|(value, body)| page.braced(format_args!("[{value}]"), |page| page.statements(body)))?;
+            cases
+                .iter()
+                .try_for_each(|(value, body)| page.braced(format_args!("[{value}]"), |page| page.statements(body)))?;
             if otherwise.is_empty() { Ok(()) } else { page.braced("else", |page| page.statements(otherwise)) }
         })
     }
@@ -69,16 +71,19 @@ impl Page<'_, '_> {
             }
             StatementKind::Call(name, arguments) if arguments.is_empty() => self.line(format_args!("call {name}")),
             StatementKind::Call(name, arguments) => self.line(format_args!("call {name}({})", joined(arguments))),
-            StatementKind::Group { parallel, body } => {
-                self.braced(format_args!("{}{label}", if *parallel { "par" } else { "seq" }), |page| page.statements(body))
-            }
+            StatementKind::Group { parallel, body } => self
+                .braced(format_args!("{}{label}", if *parallel { "par" } else { "seq" }), |page| page.statements(body)),
             StatementKind::Loop { parallel, index, trips, body } => {
                 let keyword = if *parallel { "map" } else { "iterate" };
-                self.braced(format_args!("{keyword}{} [{trips}]{label}", optional(" ", index, "")), |page| page.statements(body))
+                self.braced(format_args!("{keyword}{} [{trips}]{label}", optional(" ", index, "")), |page| {
+                    page.statements(body)
+                })
             }
             StatementKind::If(arms, otherwise) => {
                 for (place, (condition, body)) in arms.iter().enumerate() {
-                    self.open(format_args!("{}if ({condition})", if place == 0 { "" } else { "} else " }), |page| page.statements(body))?;
+                    self.open(format_args!("{}if ({condition})", if place == 0 { "" } else { "} else " }), |page| {
+                        page.statements(body)
+                    })?;
                 }
                 if !otherwise.is_empty() {
                     self.open("} else", |page| page.statements(otherwise))?;
@@ -86,8 +91,12 @@ impl Page<'_, '_> {
                 self.line("}")
             }
             StatementKind::Probability(cases, otherwise) => self.cases("probability", cases, otherwise),
-            StatementKind::Switch(subject, cases, otherwise) => self.cases(&format!("switch ({subject})"), cases, otherwise),
-            StatementKind::Sample(name, distribution, arguments) => self.line(format_args!("sample {name} from {distribution}({})", joined(arguments))),
+            StatementKind::Switch(subject, cases, otherwise) => {
+                self.cases(&format!("switch ({subject})"), cases, otherwise)
+            }
+            StatementKind::Sample(name, distribution, arguments) => {
+                self.line(format_args!("sample {name} from {distribution}({})", joined(arguments)))
+            }
         }
     }
 }
@@ -134,16 +143,25 @@ impl Display for Declaration {
         let name = &self.name;
         match &self.kind {
             DeclarationKind::Param(value, None) => write!(f, "param {name} = {value}"),
-            DeclarationKind::Param(value, Some(Range::Between(low, high))) => write!(f, "param {name} = {value} in {low} .. {high}"),
-            DeclarationKind::Param(value, Some(Range::Enum(choices))) => write!(f, "param {name} = {value} in {choices}"),
+            DeclarationKind::Param(value, Some(Range::Between(low, high))) => {
+                write!(f, "param {name} = {value} in {low} .. {high}")
+            }
+            DeclarationKind::Param(value, Some(Range::Enum(choices))) => {
+                write!(f, "param {name} = {value} in {choices}")
+            }
             DeclarationKind::Array(items) => write!(f, "param {name}[] = {{{}}}", joined(items)),
-            DeclarationKind::GeneratedArray(function, arguments) => write!(f, "param {name}[] = {function}({})", joined(arguments)),
-            DeclarationKind::Table(rows) => write!(f, "param {name}[][] = {{{}}}", joined(rows.iter().map(|row| format!("{{{}}}", joined(row))))),
+            DeclarationKind::GeneratedArray(function, arguments) => {
+                write!(f, "param {name}[] = {function}({})", joined(arguments))
+            }
+            DeclarationKind::Table(rows) => {
+                write!(f, "param {name}[][] = {{{}}}", joined(rows.iter().map(|row| format!("{{{}}}", joined(row)))))
+            }
             DeclarationKind::Enum(members) => write!(f, "enum {name} {{{}}}", joined(members)),
             DeclarationKind::Data(None, bytes) => write!(f, "data {name} [{}]", joined(bytes)),
             DeclarationKind::Data(Some(shape), factors) => write!(f, "data {name} as {shape}({})", joined(factors)),
             DeclarationKind::Import(path, bindings) => {
-                let bindings = (!bindings.is_empty()).then(|| joined(bindings.iter().map(|(name, value)| format!("{name} = {value}"))));
+                let bindings = (!bindings.is_empty())
+                    .then(|| joined(bindings.iter().map(|(name, value)| format!("{name} = {value}"))));
                 write!(f, "import {name} from \"{path}\"{}", optional(" with ", &bindings, ""))
             }
         }
@@ -155,14 +173,21 @@ impl Display for Use {
         let direction = if self.resource == super::vocabulary::LOADS { " from " } else { " to " };
         let traits = self.traits.iter().map(|item| format!("{}{}", item.name, optional("(", &item.argument, ")")));
         write!(f, "{} [{}]{}", self.resource, self.count, optional(" of size [", &self.element, "]"))?;
-        write!(f, "{}{}", optional(direction, &self.data, ""), optional(" as ", &(!self.traits.is_empty()).then(|| joined(traits)), ""))
+        write!(
+            f,
+            "{}{}",
+            optional(direction, &self.data, ""),
+            optional(" as ", &(!self.traits.is_empty()).then(|| joined(traits)), "")
+        )
     }
 }
 
 impl Display for Condition {
     fn fmt(&self, f: &mut Formatter) -> Result {
         self.0.fmt(f)?;
-        self.1.iter().try_for_each(|(word, comparison)| write!(f, " {} {comparison}", if *word == Connective::And { "and" } else { "or" }))
+        self.1.iter().try_for_each(|(word, comparison)| {
+            write!(f, " {} {comparison}", if *word == Connective::And { "and" } else { "or" })
+        })
     }
 }
 
@@ -219,7 +244,9 @@ impl Display for Expr {
         match self {
             Self::Number(number) => f.write_str(&decimal(number)),
             Self::Name(name) => f.write_str(name),
-            Self::Subscript(name, places) => write!(f, "{name}{}", places.iter().map(|place| format!("[{place}]")).collect::<String>()),
+            Self::Subscript(name, places) => {
+                write!(f, "{name}{}", places.iter().map(|place| format!("[{place}]")).collect::<String>())
+            }
             Self::Call(name, arguments) => write!(f, "{name}({})", joined(arguments)),
             Self::Negate(operand) => f.write_str("-").and_then(|()| operand.write_operand(f, 3)),
             Self::Binary(operator, left, right) => {
@@ -246,7 +273,9 @@ fn decimal(number: &Number) -> String {
         _ if Number::parse(&shortest).as_ref() == Some(number) => shortest,
         _ => {
             let shifted = |places: i32| number * &Number::from(10).pow(places);
-            (0..1000).find(|places| shifted(*places).is_integer()).map_or(shortest, |places| format!("{}e-{places}", shifted(places)))
+            (0..1000)
+                .find(|places| shifted(*places).is_integer())
+                .map_or(shortest, |places| format!("{}e-{places}", shifted(places)))
         }
     }
 }

@@ -142,9 +142,39 @@ names! {
 }
 
 const KEYWORDS: [&str; 33] = [
-    "param", "enum", "sample", "in", "with", "as", "of", "size", "model", "kernel", "data", "import", "to", "from", "call", "iterate",
-    "map", "par", "seq", "execute", "if", "else", "switch", "probability", "resource", "conflict", "property", "power", "static",
-    "dynamic", "and", "or", "include",
+    "param",
+    "enum",
+    "sample",
+    "in",
+    "with",
+    "as",
+    "of",
+    "size",
+    "model",
+    "kernel",
+    "data",
+    "import",
+    "to",
+    "from",
+    "call",
+    "iterate",
+    "map",
+    "par",
+    "seq",
+    "execute",
+    "if",
+    "else",
+    "switch",
+    "probability",
+    "resource",
+    "conflict",
+    "property",
+    "power",
+    "static",
+    "dynamic",
+    "and",
+    "or",
+    "include",
 ];
 
 /// Names that the original's machines use for themselves, or that generated models do.
@@ -153,7 +183,10 @@ const TAKEN: [&str; 7] = ["base", "number", "numBytes", "bytes", "msgsize", REQU
 /// The value of a built-in constant such as `giga`.
 pub fn constant(name: &str) -> Option<Number> {
     let prefixes = ["nano", "micro", "milli", "", "kilo", "mega", "giga", "tera", "peta", "exa"];
-    prefixes.iter().position(|prefix| *prefix == name && !name.is_empty()).map(|place| Number::from(1000).pow(place as i32 - 3))
+    prefixes
+        .iter()
+        .position(|prefix| *prefix == name && !name.is_empty())
+        .map(|place| Number::from(1000).pow(place as i32 - 3))
 }
 
 /// Whether the language reserves `name`.
@@ -163,7 +196,8 @@ pub fn is_keyword(name: &str) -> bool {
 
 /// The name that a source name has in a model: one that is taken gets a trailing underscore.
 pub fn model_name(source_name: &str) -> String {
-    let mut name: String = source_name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
+    let mut name: String =
+        source_name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
     if !name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
         name.insert(0, '_');
     }

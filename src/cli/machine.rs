@@ -89,11 +89,14 @@ impl Output {
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        let load = |changes: &Changes, names: &[String]| changes.load(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        let load =
+            |changes: &Changes, names: &[String]| changes.load(&names.iter().map(String::as_str).collect::<Vec<_>>());
         match self {
             Self::List { json } => list(json),
             Self::Show { names, changes, output } => output.show(&load(&changes, &names)?, &names),
-            Self::Import { files, changes, output } if output.output.is_some() || output.json => output.show(&load(&changes, &files)?, &files),
+            Self::Import { files, changes, output } if output.output.is_some() || output.json => {
+                output.show(&load(&changes, &files)?, &files)
+            }
             Self::Import { files, changes, .. } => {
                 let machine = load(&changes, &files)?;
                 if let Machine::Hardware(hardware) = &machine {
@@ -105,7 +108,9 @@ impl Command {
                 let _ = ctrlc::set_handler(tremula::process::interrupt);
                 output.show(&Machine::Hardware(Box::new(calibrate::calibrate(&Bar::default())?)), &[])
             }
-            Self::Export { name, changes, output } => deliver(output.as_deref(), &changes.load(&[&name])?.to_aspen()?.to_string(), &[name.into()]),
+            Self::Export { name, changes, output } => {
+                deliver(output.as_deref(), &changes.load(&[&name])?.to_aspen()?.to_string(), &[name.into()])
+            }
         }
     }
 }
@@ -118,7 +123,10 @@ fn list(json: bool) -> Result<()> {
         }
     }
     if json {
-        let entries: Vec<_> = machines.iter().map(|(name, description)| serde_json::json!({ "name": name, "description": description })).collect();
+        let entries: Vec<_> = machines
+            .iter()
+            .map(|(name, description)| serde_json::json!({ "name": name, "description": description }))
+            .collect();
         return print(&format!("{:#}\n", serde_json::json!({ "machines": entries })));
     }
     let mut table = Table::new(["", ""]);

@@ -15,10 +15,14 @@ use tremula::error::Result;
 
 /// Predicts how long a program takes on a machine you may not have, and why.
 #[derive(Parser)]
-#[command(version, max_term_width = 110, after_help = "Examples:
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "Examples:
   tremula count stencil.c
   tremula predict stencil.c -m gtx480 -p n=4096
-  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
+  tremula verify stencil.c --vary n=64..4096:10:log --report report"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tremula::count::{Filter, count};
-use tremula::error::Result;
+use tremula::error::{Error, Result};
 use tremula::flow::{Evaluator, Symbolic};
-use tremula::report;
+use tremula::{openarc, report};
 
 use super::options::InputOptions;
-use super::output::{Formats, deliver};
+use super::output::{Formats, deliver, message, print};
 
 #[derive(Args)]
 pub struct Model {
@@ -19,16 +19,57 @@ pub struct Model {
     /// Writes closed forms in place of loops, which ORNL's Aspen tools can evaluate
     #[arg(long)]
     flat: bool,
+    /// As OpenARC's: 0 keeps the loops, 1 is --flat with `map` for the parallelism, 2 is --flat [default: 0]
+    #[arg(long, value_name = "0..2", value_parser = clap::value_parser!(u8).range(0..=2), conflicts_with = "flat")]
+    postprocessing: Option<u8>,
+    /// The name of the model [default: the modelregion's label, else the entry's or the file's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Writes into this folder, under the model's name or, for annotated source, the sources' own
+    #[arg(long, value_name = "DIR")]
+    outdir: Option<PathBuf>,
+    /// Also prints the static call graph, for Graphviz
+    #[arg(long)]
+    callgraph: bool,
     #[command(flatten)]
     input: InputOptions,
 }
 
 impl Model {
     pub fn run(self) -> Result<()> {
-        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings());
-        Evaluator::new(&application, &settings, Symbolic::Unset)?;
-        let model = if self.flat { tremula::flatten::flatten(&application, &settings)? } else { application.model_with(&settings)? };
-        deliver(self.output.as_deref(), &report::model::text(&model), &self.input.paths)
+        let ((mut input, generation), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings());
+        input.extract.name = self.name.clone().or(input.extract.name);
+        let folder = self.outdir.clone().or(generation.folder).filter(|_| self.output.is_none());
+        if self.callgraph || generation.call_graph {
+            let graph = openarc::call_graph(&input.sources()?);
+            let is_alone = folder.is_some()
+                || self.output.as_ref().is_some_and(|path| path.as_os_str() != "-")
+                || generation.mode == Some(0);
+            print(&if is_alone { graph } else { graph.lines().map(|line| format!("// {line}\n")).collect() })?;
+        }
+        let files = match generation.mode {
+            Some(0) => return Ok(message("note: mode 0 generates nothing")),
+            Some(1) => openarc::annotated_sources(&input.sources()?.extract()?, &settings)?,
+            _ => {
+                let application = input.application()?;
+                Evaluator::new(&application, &settings, Symbolic::Unset)?;
+                let model = match self.flat.then_some(2).or(self.postprocessing).or(generation.postprocessing) {
+                    None | Some(0) => application.model_with(&settings)?,
+                    Some(level) => tremula::flatten::flatten(&application, &settings, level == 1)?,
+                };
+                vec![(PathBuf::from(format!("{}.aspen", model.name)), report::model::text(&model))]
+            }
+        };
+        let folder = folder.or_else(|| self.output.clone().filter(|path| files.len() > 1 || path.is_dir()));
+        if folder.is_none() && files.len() > 1 {
+            return Err(Error::new("several annotated files cannot go to standard output")
+                .help("name a folder for them with --outdir"));
+        }
+        files.iter().try_for_each(|(name, text)| {
+            let path = folder.as_ref().map(|folder| folder.join(name.file_name().unwrap_or_default()));
+            path.iter().for_each(|path| message(&format!("writing {}", path.display())));
+            deliver(path.or(self.output.clone()).as_deref(), text, &self.input.paths)
+        })
     }
 }
 
@@ -52,7 +93,10 @@ impl Count {
         let filters: Vec<Filter> = self.resources.iter().map(|text| Filter::parse(text)).collect();
         let counts = count(&application, &settings, &filters)?;
         let kernels = self.kernels.then(|| tremula::kernels::kernels(&application, &settings)).transpose()?;
-        let text = || Ok(report::counts::text(&counts) + &kernels.as_deref().map(report::counts::kernels_text).unwrap_or_default());
+        let text = || {
+            Ok(report::counts::text(&counts)
+                + &kernels.as_deref().map(report::counts::kernels_text).unwrap_or_default())
+        };
         let json = || {
             let mut json = report::counts::json(&counts);
             kernels.iter().for_each(|kernels| json["kernels"] = serde_json::json!(kernels));

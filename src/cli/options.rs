@@ -6,16 +6,18 @@ use clap::Args;
 use tremula::error::Result;
 use tremula::flow::Settings;
 use tremula::machine::{Change, Machine};
+use tremula::openarc::{Conf, Generation};
 use tremula::project::Input;
 use tremula::sym::Number;
 use tremula::toolchain::{DEFAULT_FLAGS, Flags};
 use tremula::vary::Axis;
 
-use super::output::Bar;
+use super::output::{Bar, message};
 
 fn parameter(text: &str) -> std::result::Result<(String, Number), String> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, such as n=1000")?;
-    let number = Number::parse(value.trim()).ok_or_else(|| format!("`{value}` is not a number; write it like 1000000 or 1e6"))?;
+    let number = Number::parse(value.trim())
+        .ok_or_else(|| format!("`{value}` is not a number; write it like 1000000 or 1e6"))?;
     Ok((name.trim().to_owned(), number))
 }
 
@@ -44,6 +46,18 @@ pub struct InputOptions {
     /// How the code is compiled, for predicting and for running; -fopenmp is always implied
     #[arg(long, value_name = "FLAGS", default_value = DEFAULT_FLAGS, allow_hyphen_values = true, value_parser = flags)]
     pub cflags: Flags,
+    /// Leaves out the work of these functions
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Leaves out the work of all functions but these and the entry
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// 3 models by analysis and 2 from `#pragma aspen` alone; for `model`, 1 writes annotated source and 0 nothing [default: 3]
+    #[arg(long, value_name = "0..3", value_parser = clap::value_parser!(u8).range(0..=3))]
+    mode: Option<u8>,
+    /// An OpenARC configuration file; other options hold over it
+    #[arg(long, value_name = "FILE")]
+    conf: Option<PathBuf>,
 }
 
 impl InputOptions {
@@ -53,11 +67,38 @@ impl InputOptions {
 
     /// The input, with the parameters that are set or varied kept symbolic.
     pub fn input(&self, axes: &[Axis]) -> Result<Input> {
+        self.configured(axes, |_| Ok(())).map(|(input, _)| input)
+    }
+
+    /// The same, with what is to be generated. `consult` takes the command's own options from the configuration file.
+    pub fn configured(
+        &self,
+        axes: &[Axis],
+        consult: impl FnOnce(&mut Conf) -> Result<()>,
+    ) -> Result<(Input, Generation)> {
         let mut input = Input::new(&self.paths);
-        (input.front.defines, input.front.include_folders, input.front.flags) = (self.defines.clone(), self.include_folders.clone(), self.cflags.clone());
+        (input.front.defines, input.front.include_folders, input.front.flags) =
+            (self.defines.clone(), self.include_folders.clone(), self.cflags.clone());
         input.extract.entry.clone_from(&self.entry);
-        let lowest = |axis: &Axis| Number::from_f64(axis.value(0, false).min(axis.value(axis.count() - 1, false))).unwrap_or_default();
-        Ok(input.varying(&self.settings()).varying(&axes.iter().map(|axis| (axis.key.clone(), lowest(axis))).collect()))
+        (input.extract.skipped, input.extract.kept) =
+            (self.skip.iter().cloned().collect(), (!self.only.is_empty()).then(|| self.only.iter().cloned().collect()));
+        let mut conf = self.conf.as_deref().map(Conf::read).transpose()?.unwrap_or_default();
+        let mut generation = conf.apply(&mut input, &self.settings())?;
+        generation.mode = self.mode.or(generation.mode);
+        input.extract.only_directives = generation.mode == Some(2);
+        consult(&mut conf)?;
+        if let (Some(path), unused @ [_, ..]) = (&self.conf, conf.without_effect().as_slice()) {
+            message(&format!("note: these options of {} have no effect here: {}", path.display(), unused.join(", ")));
+        }
+        let lowest = |axis: &Axis| {
+            Number::from_f64(axis.value(0, false).min(axis.value(axis.count() - 1, false))).unwrap_or_default()
+        };
+        Ok((
+            input
+                .varying(&self.settings())
+                .varying(&axes.iter().map(|axis| (axis.key.clone(), lowest(axis))).collect()),
+            generation,
+        ))
     }
 }
 
@@ -92,6 +133,12 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn for_prediction(&self, input: &InputOptions) -> tremula::predict::Options {
-        tremula::predict::Options { threads: self.threads, flags: input.cflags.clone(), cold: self.cold, socket: self.socket.clone(), by_kernel: false }
+        tremula::predict::Options {
+            threads: self.threads,
+            flags: input.cflags.clone(),
+            cold: self.cold,
+            socket: self.socket.clone(),
+            by_kernel: false,
+        }
     }
 }

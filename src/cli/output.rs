@@ -12,7 +12,8 @@ use tremula::machine::calibrate::Progress;
 use tremula::report::Table;
 
 /// Files that no result is ever written over.
-const SOURCE_EXTENSIONS: [&str; 16] = ["c", "h", "cc", "cpp", "cxx", "hpp", "cl", "f", "for", "f77", "f90", "f95", "f03", "f08", "config", "ini"];
+const SOURCE_EXTENSIONS: [&str; 16] =
+    ["c", "h", "cc", "cpp", "cxx", "hpp", "cl", "f", "for", "f77", "f90", "f95", "f03", "f08", "config", "ini"];
 
 /// A reader that has gone away wants no more, which is no fault.
 pub fn print(text: &str) -> Result<()> {
@@ -26,12 +27,23 @@ pub fn message(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
-/// Refuses an output path that is an input or looks like source code.
-pub fn check_target(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+fn without_directives(text: &str) -> Vec<&str> {
+    text.lines().filter(|line| !line.contains("#pragma aspen")).collect()
+}
+
+/// Refuses an output path that is an input, or source code other than an earlier copy of `text`.
+fn check_target(path: &Path, text: &str, inputs: &[PathBuf]) -> Result<()> {
     let Ok(existing) = path.canonicalize() else { return Ok(()) };
-    let is_source = path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension.eq_ignore_ascii_case(source)));
-    if is_source || inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-        return Err(Error::new(format!("writing the result would overwrite {}", path.display())).help("choose another name for the output"));
+    let is_source = path
+        .extension()
+        .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension.eq_ignore_ascii_case(source)));
+    let is_annotated =
+        || tremula::files::read_text(path).is_ok_and(|old| without_directives(&old) == without_directives(text));
+    if (is_source && !is_annotated())
+        || inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
+    {
+        return Err(Error::new(format!("writing the result would overwrite {}", path.display()))
+            .help("choose another name for the output"));
     }
     Ok(())
 }
@@ -39,7 +51,7 @@ pub fn check_target(path: &Path, inputs: &[PathBuf]) -> Result<()> {
 /// Writes to `path`, or prints if there is none or it is `-`.
 pub fn deliver(path: Option<&Path>, text: &str, inputs: &[PathBuf]) -> Result<()> {
     match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => check_target(path, inputs).and_then(|()| tremula::files::write(path, text)),
+        Some(path) => check_target(path, text, inputs).and_then(|()| tremula::files::write(path, text)),
         None => print(text),
     }
 }
@@ -61,7 +73,13 @@ impl Formats {
         !self.json && self.csv.as_deref() != Some(Path::new("-"))
     }
 
-    pub fn show(&self, inputs: &[PathBuf], text: impl FnOnce() -> Result<String>, json: impl FnOnce() -> Value, table: impl FnOnce() -> Table) -> Result<()> {
+    pub fn show(
+        &self,
+        inputs: &[PathBuf],
+        text: impl FnOnce() -> Result<String>,
+        json: impl FnOnce() -> Value,
+        table: impl FnOnce() -> Table,
+    ) -> Result<()> {
         if let Some(path) = &self.csv {
             deliver(Some(path), &table().to_csv(), inputs)?;
         }
@@ -80,11 +98,15 @@ pub struct Bar(OnceCell<ProgressBar>);
 impl Progress for Bar {
     fn update(&self, task: &str, done: u64, total: u64) {
         let bar = self.0.get_or_init(|| {
-            if !std::io::stderr().is_terminal() {
+            if !std::io::stderr().is_terminal() && total > 1 {
                 message(&format!("{task}..."));
             }
-            let style = ProgressStyle::with_template("{msg} [{bar:32}] {percent}% {elapsed}").unwrap_or_else(|_| ProgressStyle::default_bar());
-            ProgressBar::new(total).with_style(style.progress_chars("=> ")).with_message(task.to_owned()).with_finish(ProgressFinish::AndClear)
+            let style = ProgressStyle::with_template("{msg} [{bar:32}] {percent}% {elapsed}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            ProgressBar::new(total)
+                .with_style(style.progress_chars("=> "))
+                .with_message(task.to_owned())
+                .with_finish(ProgressFinish::AndClear)
         });
         bar.set_position(done);
         bar.tick();

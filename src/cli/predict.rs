@@ -29,8 +29,19 @@ impl Predict {
     pub fn run(self) -> Result<()> {
         let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings());
         let (machine, options) = (self.run.changes.load(&[&self.machine])?, self.run.for_prediction(&self.input));
-        let prediction = predict::predict(&application, &settings, &machine, &Options { by_kernel: self.kernels, ..options.clone() })?;
-        let text = || Ok(report::prediction::text(&prediction, predict::range(&application, &settings, &machine, &options)?));
-        self.formats.show(&self.input.paths, text, || serde_json::json!(prediction), || report::prediction::table(&prediction))
+        let prediction = predict::predict(
+            &application,
+            &settings,
+            &machine,
+            &Options { by_kernel: self.kernels, ..options.clone() },
+        )?;
+        let text =
+            || Ok(report::prediction::text(&prediction, predict::range(&application, &settings, &machine, &options)?));
+        self.formats.show(
+            &self.input.paths,
+            text,
+            || serde_json::json!(prediction),
+            || report::prediction::table(&prediction),
+        )
     }
 }

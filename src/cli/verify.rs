@@ -11,7 +11,7 @@ use tremula::report::verification::Verification;
 use tremula::toolchain::Compiler;
 use tremula::units::Seconds;
 use tremula::vary::{Axis, Grid};
-use tremula::verify::{Options, Tolerance, verify};
+use tremula::verify::{Options, verify};
 use tremula::{files, process, report};
 
 use super::options::{InputOptions, RunOptions};
@@ -24,7 +24,13 @@ enum Backend {
 }
 
 fn percentage(text: &str) -> std::result::Result<f64, String> {
-    text.trim_end_matches('%').trim().parse().ok().filter(|percent| *percent >= 0.0).map(|percent: f64| percent / 100.0).ok_or_else(|| "write a percentage, such as 20%".to_owned())
+    text.trim_end_matches('%')
+        .trim()
+        .parse()
+        .ok()
+        .filter(|percent| *percent >= 0.0)
+        .map(|percent: f64| percent / 100.0)
+        .ok_or_else(|| "write a percentage, such as 20%".to_owned())
 }
 
 #[derive(Args)]
@@ -70,16 +76,30 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<()> {
         let _ = ctrlc::set_handler(process::interrupt);
-        let sources = self.input.input(&self.vary)?.sources()?;
+        let mut options = self.options();
+        let (input, _) = self.input.configured(&self.vary, |conf| {
+            options.tolerance.margin = self.margin.or(conf.number("defaultMarginOfError")?);
+            options.tolerance.smallest = self.smallest.or(conf.number("minValueToCheck")?).unwrap_or(0.0);
+            Ok(())
+        })?;
+        let sources = input.sources()?;
         let extraction = sources.extract()?;
         let machine = self.run.changes.load(&[&self.machine])?;
         let grid = Grid::new(&self.vary, &Application::new(extraction.model.clone())?, &machine)?;
         let compiler = format!("{} {} -fopenmp", Compiler::C.version()?, self.input.cflags);
-        let mut verification = Verification { model: extraction.model.name.clone(), machine: machine.name().to_owned(), compiler, points: Vec::new() };
-        let (options, bar) = (self.options(), Bar::default());
+        let mut verification = Verification {
+            model: extraction.model.name.clone(),
+            machine: machine.name().to_owned(),
+            compiler,
+            points: Vec::new(),
+        };
+        let bar = Bar::default();
         let outcome = (0..grid.points()).try_for_each(|place| {
             let point = grid.point(place, &self.input.settings());
-            let mut measured = verify(&extraction, &point.settings, &machine.changed(&point.changes)?, &options, &|| bar.update("measuring", place as u64, grid.points() as u64))?;
+            let mut measured =
+                verify(&extraction, &point.settings, &machine.changed(&point.changes)?, &options, &|| {
+                    bar.update("measuring", place as u64, grid.points() as u64)
+                })?;
             measured.varied = grid.keys().into_iter().map(str::to_owned).zip(point.values).collect();
             verification.points.push(measured);
             Ok(())
@@ -87,7 +107,12 @@ impl Verify {
         bar.finish();
         // What was measured before a failure is kept.
         if !verification.points.is_empty() {
-            self.formats.show(&self.input.paths, || Ok(verification.text()), || verification.json(), || verification.table())?;
+            self.formats.show(
+                &self.input.paths,
+                || Ok(verification.text()),
+                || verification.json(),
+                || verification.table(),
+            )?;
             if let Some(folder) = &self.report {
                 verification.write_report(folder)?;
                 files::write(&folder.join("model.aspen"), report::model::text(&extraction.model))?;
@@ -102,15 +127,26 @@ impl Verify {
 
     fn options(&self) -> Options {
         let Backend::Openmp = self.backend;
-        let tolerance = Tolerance { margin: self.margin, smallest: self.smallest.unwrap_or(0.0) };
-        Options { predict: self.run.for_prediction(&self.input), arguments: self.arguments.clone(), time_limit: self.time_limit, budget: self.measure_for, tolerance }
+        Options {
+            predict: self.run.for_prediction(&self.input),
+            arguments: self.arguments.clone(),
+            time_limit: self.time_limit,
+            budget: self.measure_for,
+            ..Options::default()
+        }
     }
 
     fn judge(&self, verification: &Verification) -> Result<()> {
         let worst = verification.points.iter().map(|point| point.error.abs()).fold(0.0, f64::max);
         match (verification.points.iter().find_map(|point| point.mismatch.as_ref()), self.fail_above) {
-            (Some(mismatch), _) => Err(Error::new(format!("the results differ: {mismatch}")).help("look for a race: a loop marked parallel whose trips depend on each other, or a missing `reduction`")),
-            (None, Some(limit)) if worst > limit => Err(Error::new(format!("a prediction is off by {:.1}%, more than the {}% allowed", 100.0 * worst, 100.0 * limit))),
+            (Some(mismatch), _) => Err(Error::new(format!("the results differ: {mismatch}")).help(
+                "look for a race: a loop marked parallel whose trips depend on each other, or a missing `reduction`",
+            )),
+            (None, Some(limit)) if worst > limit => Err(Error::new(format!(
+                "a prediction is off by {:.1}%, more than the {}% allowed",
+                100.0 * worst,
+                100.0 * limit
+            ))),
             _ => Ok(()),
         }
     }

@@ -36,21 +36,26 @@ pub(super) fn role(body: &[Node], first: OpId, last: Option<OpId>) -> Role {
         ["fmin"] => "min",
         _ => return Role::Carried,
     };
-    if escapes || !last.is_some_and(|last| carriers.contains(&last)) { Role::Carried } else { Role::Reduction(operator) }
+    if escapes || !last.is_some_and(|last| carriers.contains(&last)) {
+        Role::Carried
+    } else {
+        Role::Reduction(operator)
+    }
 }
 
 /// Settles every loop whose independence was left to analysis, and spreads `collapse` to the loops that it covers.
 pub(super) fn decide_automatic_loops(nodes: &mut [Node], symbols: &Symbols) {
-    decide(nodes, symbols, false, 0);
+    decide(nodes, symbols, false, (0, false));
 }
 
-fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapsed: usize) {
+/// `collapse` is how many loops an outer directive still covers, and whether it lets them use vector lanes.
+fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapse: (usize, bool)) {
     for node in nodes {
-        let (mut is_nested, mut collapsed) = (is_nested, collapsed);
+        let (mut is_nested, (mut collapsed, mut lanes)) = (is_nested, collapse);
         if let Node::Loop(nest) = node {
             let gathers = nest.scalars.iter().filter(|(_, role)| matches!(role, Role::Reduction(_))).count();
             if collapsed > 0 {
-                nest.sharing.independence = Independence::Asserted;
+                (nest.sharing.independence, nest.sharing.lanes) = (Independence::Asserted, nest.sharing.lanes || lanes);
             } else if nest.sharing.independence == Independence::Automatic {
                 // A sum inside a parallel loop stays with its thread unless a clause says otherwise.
                 let is_free = is_independent(nest, symbols) && !(is_nested && gathers > nest.sharing.reductions);
@@ -59,10 +64,10 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapsed: usi
             }
             if nest.sharing.is_parallel() {
                 nest.sharing.reductions = nest.sharing.reductions.max(gathers);
-                (is_nested, collapsed) = (true, collapsed.max(nest.sharing.collapse) - 1);
+                (is_nested, collapsed, lanes) = (true, collapsed.max(nest.sharing.collapse) - 1, nest.sharing.lanes);
             }
         }
-        node.children_mut().into_iter().for_each(|body| decide(body, symbols, is_nested, collapsed));
+        node.children_mut().into_iter().for_each(|body| decide(body, symbols, is_nested, (collapsed, lanes)));
     }
 }
 
@@ -70,9 +75,15 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapsed: usi
 type Reference<'a> = (&'a Access, Vec<&'a Loop>);
 
 fn is_independent(nest: &Loop, symbols: &Symbols) -> bool {
-    let is_opaque = |node: &Node| matches!(node, Node::Event(Event::Note(_), _)) || matches!(node, Node::Op(Op { kind: OpKind::Arithmetic { ty: crate::ir::Type::Void, .. }, .. }));
+    let is_opaque = |node: &Node| {
+        matches!(node, Node::Event(Event::Note(_), _))
+            || matches!(node, Node::Op(Op { kind: OpKind::Arithmetic { ty: crate::ir::Type::Void, .. }, .. }))
+    };
     let carried = nest.scalars.iter().filter(|(_, role)| *role == Role::Carried).count();
-    if carried > nest.sharing.reductions || symbols.has_unknown(&nest.trips) && nest.test.is_some() || skeleton::any(&nest.body, &is_opaque) {
+    if carried > nest.sharing.reductions
+        || symbols.has_unknown(&nest.trips) && nest.test.is_some()
+        || skeleton::any(&nest.body, &is_opaque)
+    {
         return false;
     }
     let mut references: HashMap<ObjectId, Vec<Reference>> = HashMap::new();
@@ -80,17 +91,29 @@ fn is_independent(nest: &Loop, symbols: &Symbols) -> bool {
     collect(&nest.body, &mut Vec::new(), &mut references, &mut own);
     references.iter().filter(|(object, _)| !own.contains(object)).all(|(_, references)| {
         let mut stores = references.iter().filter(|(access, _)| access.is_store && !access.is_atomic);
-        stores.all(|store| references.iter().all(|other| never_meet(nest, store, other, symbols) && never_meet(nest, other, store, symbols)))
+        stores.all(|store| {
+            references
+                .iter()
+                .all(|other| never_meet(nest, store, other, symbols) && never_meet(nest, other, store, symbols))
+        })
     })
 }
 
-fn collect<'a>(nodes: &'a [Node], loops: &mut Vec<&'a Loop>, found: &mut HashMap<ObjectId, Vec<Reference<'a>>>, own: &mut Vec<ObjectId>) {
+fn collect<'a>(
+    nodes: &'a [Node],
+    loops: &mut Vec<&'a Loop>,
+    found: &mut HashMap<ObjectId, Vec<Reference<'a>>>,
+    own: &mut Vec<ObjectId>,
+) {
     for node in nodes {
         let depth = loops.len();
         match node {
             Node::Loop(nest) => loops.push(nest),
             Node::Event(Event::Allocates(object, _), _) => own.push(*object),
-            _ => node.as_access().into_iter().for_each(|access| found.entry(access.object).or_default().push((access, loops.clone()))),
+            _ => node
+                .as_access()
+                .into_iter()
+                .for_each(|access| found.entry(access.object).or_default().push((access, loops.clone()))),
         }
         node.children().into_iter().for_each(|body| collect(body, loops, found, own));
         loops.truncate(depth);
@@ -103,16 +126,27 @@ fn never_meet(nest: &Loop, earlier: &Reference, later: &Reference, symbols: &Sym
         return false;
     }
     let twin = |index: &Symbol| Poly::symbol(&format!("{index}'").into());
-    let moved = |poly: &Poly| poly.bind(&mut |symbol| [nest].iter().chain(&later.1).any(|inner| inner.index == *symbol).then(|| twin(symbol)));
+    let moved = |poly: &Poly| {
+        poly.bind(&mut |symbol| [nest].iter().chain(&later.1).any(|inner| inner.index == *symbol).then(|| twin(symbol)))
+    };
     let ranges = |loops: &[&Loop]| -> Vec<Poly> {
-        [nest].iter().chain(loops).flat_map(|inner| [Poly::symbol(&inner.index), (&inner.trips - &Poly::symbol(&inner.index)).plus(-1)]).collect()
+        [nest]
+            .iter()
+            .chain(loops)
+            .flat_map(|inner| [Poly::symbol(&inner.index), (&inner.trips - &Poly::symbol(&inner.index)).plus(-1)])
+            .collect()
     };
     let order = (twin(&nest.index) - Poly::symbol(&nest.index)).plus(-1);
     let facts = Facts::new(ranges(&earlier.1).into_iter().chain(ranges(&later.1).iter().map(moved)).chain([order]));
     let gap = &earlier.0.offset - &moved(&later.0.offset);
-    let overlap = || [(&gap + &earlier.0.bytes).plus(-1), (&later.0.bytes - &gap).plus(-1)].map(|margin| Cond::at_least_zero(&margin));
+    let overlap = || {
+        [(&gap + &earlier.0.bytes).plus(-1), (&later.0.bytes - &gap).plus(-1)]
+            .map(|margin| Cond::at_least_zero(&margin))
+    };
     let meeting = match dimensions(&gap, &[&earlier.0.offset, &later.0.offset], symbols) {
-        subscripts if subscripts.len() > 1 && earlier.0.bytes == later.0.bytes => Cond::all(subscripts.iter().map(Cond::equals_zero)),
+        subscripts if subscripts.len() > 1 && earlier.0.bytes == later.0.bytes => {
+            Cond::all(subscripts.iter().map(Cond::equals_zero))
+        }
         _ => Cond::all(overlap()),
     };
     meeting == Cond::Always(false) || facts.given(&meeting).are_contradictory()
@@ -121,9 +155,18 @@ fn never_meet(nest: &Loop, earlier: &Reference, later: &Reference, symbols: &Sym
 /// Splits a difference of offsets into one difference for each symbolic row length.
 fn dimensions(gap: &Poly, offsets: &[&Poly], symbols: &Symbols) -> Vec<Poly> {
     let split = |monomial: &Monomial| -> (Monomial, Monomial) {
-        monomial.iter().cloned().partition(|(atom, _)| !atom.any_symbol(&mut |symbol| matches!(symbols.meaning(symbol), Meaning::Index)))
+        monomial
+            .iter()
+            .cloned()
+            .partition(|(atom, _)| !atom.any_symbol(&mut |symbol| matches!(symbols.meaning(symbol), Meaning::Index)))
     };
-    let pitches: Vec<Monomial> = offsets.iter().flat_map(|offset| offset.terms()).map(|(monomial, _)| split(monomial)).filter(|(_, indices)| !indices.is_empty()).map(|(pitch, _)| pitch).collect();
+    let pitches: Vec<Monomial> = offsets
+        .iter()
+        .flat_map(|offset| offset.terms())
+        .map(|(monomial, _)| split(monomial))
+        .filter(|(_, indices)| !indices.is_empty())
+        .map(|(pitch, _)| pitch)
+        .collect();
     let mut by_pitch: BTreeMap<Monomial, Vec<_>> = BTreeMap::new();
     for (monomial, coefficient) in gap.terms() {
         let (pitch, indices) = split(monomial);
@@ -131,6 +174,9 @@ fn dimensions(gap: &Poly, offsets: &[&Poly], symbols: &Symbols) -> Vec<Poly> {
         by_pitch.entry(key).or_default().push((rest, coefficient.clone()));
     }
     // An offset of whole rows, as in `a[i + k][j]`, belongs to no one dimension.
-    let is_mixed = gap.terms().iter().map(|(monomial, _)| split(monomial).0).any(|sizes| !pitches.contains(&sizes) && pitches.iter().flatten().any(|factor| sizes.iter().any(|(atom, _)| *atom == factor.0)));
+    let is_mixed = gap.terms().iter().map(|(monomial, _)| split(monomial).0).any(|sizes| {
+        !pitches.contains(&sizes)
+            && pitches.iter().flatten().any(|factor| sizes.iter().any(|(atom, _)| *atom == factor.0))
+    });
     if is_mixed { Vec::new() } else { by_pitch.into_values().map(Poly::from_terms).collect() }
 }

@@ -141,7 +141,16 @@ pub struct Memory {
 impl Memory {
     pub fn create(&mut self, name: &str, origin: Provenance, at: &Location) -> ObjectId {
         let (bytes, element, rows) = Default::default();
-        self.objects.push(Object { name: name.to_owned(), origin, bytes, element, rows, named_at_depth: 0, is_set_elsewhere: false, at: at.clone() });
+        self.objects.push(Object {
+            name: name.to_owned(),
+            origin,
+            bytes,
+            element,
+            rows,
+            named_at_depth: 0,
+            is_set_elsewhere: false,
+            at: at.clone(),
+        });
         ObjectId(self.objects.len() - 1)
     }
 
@@ -171,12 +180,18 @@ impl Memory {
 
     /// The known cells of `object`, by offset.
     pub fn cells_of(&self, object: ObjectId) -> impl Iterator<Item = (&Poly, &Slot)> {
-        self.cells.range((object, Poly::ZERO)..(ObjectId(object.0 + 1), Poly::ZERO)).map(|((_, offset), slot)| (offset, slot))
+        self.cells
+            .range((object, Poly::ZERO)..(ObjectId(object.0 + 1), Poly::ZERO))
+            .map(|((_, offset), slot)| (offset, slot))
     }
 
     /// Drops what is known of the cells of `object` for which `affected` holds.
     pub fn forget(&mut self, object: ObjectId, affected: impl Fn(&Poly, &Slot) -> bool) {
-        let offsets: Vec<Poly> = self.cells_of(object).filter(|(offset, slot)| affected(offset, slot)).map(|(offset, _)| offset.clone()).collect();
+        let offsets: Vec<Poly> = self
+            .cells_of(object)
+            .filter(|(offset, slot)| affected(offset, slot))
+            .map(|(offset, _)| offset.clone())
+            .collect();
         offsets.into_iter().for_each(|offset| self.set((object, offset), None));
     }
 

@@ -62,8 +62,9 @@ pub fn extract<'a>(program: &'a Program, options: &'a Options) -> Result<Extract
     let mut run = interpret::run(program, options)?;
     settle::settle(&mut run, options);
     dependence::decide_automatic_loops(&mut run.nodes, &run.symbols);
-    regions::mark(&mut run.nodes);
     reach::size_arrays(&mut run);
+    settle::drop_replaced(&mut run.nodes, options.only_directives);
+    regions::mark(&mut run.nodes);
     let (model, names) = lower::lower(&run, options);
     Ok(Extraction { model, program, run, names })
 }

@@ -8,7 +8,8 @@ pub(super) fn mark(nodes: &mut Vec<Node>) {
 }
 
 fn marked(mut node: Node) -> Vec<Node> {
-    let holds_region = node.children().into_iter().any(|body| skeleton::any(body, &|inner| inner.as_region().is_some()));
+    let holds_region =
+        node.children().into_iter().any(|body| skeleton::any(body, &|inner| inner.as_region().is_some()));
     let placement = node.as_region().map(|region| region.placement);
     match node {
         // A scop around parallel regions adds nothing to them.
@@ -17,7 +18,10 @@ fn marked(mut node: Node) -> Vec<Node> {
             scope.body
         }
         Node::Loop(ref nest) if !holds_region => {
-            let is_parallel = skeleton::any(std::slice::from_ref(&node), &|inner| matches!(inner, Node::Loop(nest) if nest.sharing.is_parallel()));
+            let is_parallel = skeleton::any(
+                std::slice::from_ref(&node),
+                &|inner| matches!(inner, Node::Loop(nest) if nest.sharing.is_parallel()),
+            );
             let kind = ScopeKind::Region(Region::new(if is_parallel { Placement::Threads } else { Placement::Serial }));
             vec![Node::Scope(Box::new(Scope { kind, span: nest.span, at: nest.at.clone(), body: vec![node] }))]
         }

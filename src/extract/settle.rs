@@ -10,12 +10,21 @@ use crate::ir::{Independence, Type};
 use crate::sym::{Atom, Cond, Facts, Function, Poly};
 
 pub(super) fn settle(run: &mut Run, options: &Options) {
-    let known = run.symbols.parameters().filter_map(|(symbol, parameter)| Some(Poly::symbol(&symbol).plus(-parameter.least?)));
+    let known =
+        run.symbols.parameters().filter_map(|(symbol, parameter)| Some(Poly::symbol(&symbol).plus(-parameter.least?)));
     let facts = Facts::new(known);
     let mut settler = Settler { symbols: &mut run.symbols, options, in_region: false };
     run.nodes = settler.nodes(std::mem::take(&mut run.nodes), &facts);
     drop_bookkeeping(&mut run.nodes, &mut run.bookkeeping);
     while drop_unused(&mut run.nodes) {}
+}
+
+/// Removes the accesses that directives replace, or with `all` everything that was inferred.
+pub(super) fn drop_replaced(nodes: &mut Vec<Node>, all: bool) {
+    skeleton::retain(nodes, &mut |node| {
+        !(all && matches!(node, Node::Op(_))) && node.as_access().is_none_or(|access| !access.is_replaced)
+    });
+    while drop_unused(nodes) {}
 }
 
 struct Settler<'a> {
@@ -47,15 +56,21 @@ impl Settler<'_> {
                         nest.sharing.independence = Independence::Asserted;
                     }
                     let position = Poly::symbol(&nest.index);
-                    let inside = facts.given(&Cond::at_least_zero(&position).and(&Cond::above_zero(&(&nest.trips - &position))));
+                    let inside =
+                        facts.given(&Cond::at_least_zero(&position).and(&Cond::above_zero(&(&nest.trips - &position))));
                     let never_runs = nest.trips.as_number().is_some_and(|trips| !trips.is_positive());
                     nest.body = if never_runs { Vec::new() } else { self.nodes(nest.body, &inside) };
                     kept.push(Node::Loop(nest));
                 }
                 Node::Branch(mut branch) => match facts.decide(&branch.cond) {
-                    Cond::Always(taken) => kept.extend(self.nodes(if taken { branch.then } else { branch.otherwise }, facts)),
+                    Cond::Always(taken) => {
+                        kept.extend(self.nodes(if taken { branch.then } else { branch.otherwise }, facts))
+                    }
                     cond => {
-                        (branch.then, branch.otherwise) = (self.nodes(branch.then, &facts.given(&cond)), self.nodes(branch.otherwise, &facts.given(&cond.not())));
+                        (branch.then, branch.otherwise) = (
+                            self.nodes(branch.then, &facts.given(&cond)),
+                            self.nodes(branch.otherwise, &facts.given(&cond.not())),
+                        );
                         branch.cond = cond;
                         kept.push(Node::Branch(branch));
                     }
@@ -88,9 +103,18 @@ impl Settler<'_> {
         if is_count && !has_quotient(&plain) {
             return plain;
         }
-        let may_be_negative = |symbol: &_| self.symbols.parameter(symbol).is_none_or(|parameter| self.options.negative.contains(&parameter.name) || parameter.default.as_ref().is_some_and(|value| value.constant_term().is_negative() && value.as_number().is_some()));
+        let may_be_negative = |symbol: &_| {
+            self.symbols.parameter(symbol).is_none_or(|parameter| {
+                self.options.negative.contains(&parameter.name)
+                    || parameter
+                        .default
+                        .as_ref()
+                        .is_some_and(|value| value.constant_term().is_negative() && value.as_number().is_some())
+            })
+        };
         let sizes: Vec<_> = plain.symbols().into_iter().filter(|symbol| !may_be_negative(symbol)).collect();
-        let shorter = facts.given(&Cond::all(sizes.iter().map(|size| Cond::at_least_zero(&Poly::symbol(size))))).simplify(&plain);
+        let shorter =
+            facts.given(&Cond::all(sizes.iter().map(|size| Cond::at_least_zero(&Poly::symbol(size))))).simplify(&plain);
         if is_address {
             fn floored(poly: &Poly) -> Poly {
                 poly.rewrite(&mut |atom| match atom {
@@ -117,7 +141,9 @@ fn drop_bookkeeping(nodes: &mut Vec<Node>, gone: &mut HashSet<OpId>) {
     skeleton::retain(nodes, &mut |node| {
         let Node::Op(op) = node else { return true };
         op.after.retain(|input| !gone.contains(input));
-        let takes_time = |name: &str, ty: &Type| name == vocabulary::DIVIDE || (name == vocabulary::CONVERT && ty.is_floating()) || matches!(ty, Type::Void);
+        let takes_time = |name: &str, ty: &Type| {
+            name == vocabulary::DIVIDE || (name == vocabulary::CONVERT && ty.is_floating()) || matches!(ty, Type::Void)
+        };
         let is_control = matches!(&op.kind, OpKind::Arithmetic { flops: 0, ty, name } if !takes_time(name, ty) && op.after.is_empty());
         if is_control {
             gone.insert(op.id);
@@ -134,7 +160,10 @@ fn drop_bookkeeping(nodes: &mut Vec<Node>, gone: &mut HashSet<OpId>) {
 
 /// Removes empty structures, and the merges of values that nothing reads; true if it removed any.
 fn drop_unused(nodes: &mut Vec<Node>) -> bool {
-    let is_merge = |op: &Op| matches!(&op.kind, OpKind::Carried(_)) || matches!(&op.kind, OpKind::Arithmetic { name, .. } if name == vocabulary::SELECT);
+    let is_merge = |op: &Op| {
+        matches!(&op.kind, OpKind::Carried(_))
+            || matches!(&op.kind, OpKind::Arithmetic { name, .. } if name == vocabulary::SELECT)
+    };
     let mut used = HashSet::new();
     skeleton::for_each(nodes, &mut |node| used.extend(node.inputs()));
     let mut removed = false;

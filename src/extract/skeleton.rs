@@ -2,7 +2,7 @@
 
 use crate::error::Location;
 use crate::flow::Placement;
-use crate::ir::{Api, Independence, Span, Type, VarId};
+use crate::ir::{Independence, Span, Type, VarId};
 use crate::sym::{Cond, Poly, Symbol};
 
 use super::memory::ObjectId;
@@ -33,7 +33,11 @@ pub struct Op {
 #[derive(Clone, Debug)]
 pub enum OpKind {
     /// `flops` is 0 for what takes time but is not counted.
-    Arithmetic { name: String, ty: Type, flops: i64 },
+    Arithmetic {
+        name: String,
+        ty: Type,
+        flops: i64,
+    },
     Access(Access),
     /// The result that this operation gave in the previous trip of the enclosing loop.
     Carried(Option<OpId>),
@@ -48,6 +52,8 @@ pub struct Access {
     pub is_store: bool,
     pub may_alias: bool,
     pub is_atomic: bool,
+    /// A modelling directive states its cost, so it only serves to size its array.
+    pub is_replaced: bool,
     /// Traits that a modelling directive adds.
     pub traits: Traits,
 }
@@ -88,8 +94,15 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    pub const SERIAL: Self =
-        Self { independence: Independence::Denied, lanes: false, collapse: 1, chunk: None, on_demand: false, private: Vec::new(), reductions: 0 };
+    pub const SERIAL: Self = Self {
+        independence: Independence::Denied,
+        lanes: false,
+        collapse: 1,
+        chunk: None,
+        on_demand: false,
+        private: Vec::new(),
+        reductions: 0,
+    };
 
     pub fn is_parallel(&self) -> bool {
         self.independence == Independence::Asserted
@@ -144,7 +157,6 @@ pub enum ScopeKind {
 #[derive(Clone, Debug)]
 pub struct Region {
     pub placement: Placement,
-    pub api: Option<Api>,
     pub gangs: Option<Poly>,
     pub gang_size: Option<Poly>,
     pub queue: Option<Poly>,
@@ -154,7 +166,7 @@ pub struct Region {
 
 impl Region {
     pub fn new(placement: Placement) -> Self {
-        Self { placement, api: None, gangs: None, gang_size: None, queue: None, is_unmapped: false }
+        Self { placement, gangs: None, gang_size: None, queue: None, is_unmapped: false }
     }
 }
 
@@ -162,15 +174,27 @@ impl Region {
 #[derive(Clone, Debug)]
 pub enum Event {
     /// Without `bytes`, the whole object moves.
-    Transfer { object: ObjectId, bytes: Option<Poly>, to_device: bool, queue: Option<Poly> },
+    Transfer {
+        object: ObjectId,
+        bytes: Option<Poly>,
+        to_device: bool,
+        queue: Option<Poly>,
+    },
     /// With the size if a directive gives it.
     Allocates(ObjectId, Option<Poly>),
     Frees(ObjectId),
     Staged(ObjectId),
     /// For these queues, or all; `queue` waits instead of the host.
-    Wait { queues: Vec<Poly>, queue: Option<Poly> },
+    Wait {
+        queues: Vec<Poly>,
+        queue: Option<Poly>,
+    },
     /// Demands that were stated, not inferred.
-    Given { label: Option<String>, tasks: Option<Poly>, demands: Vec<Given> },
+    Given {
+        label: Option<String>,
+        tasks: Option<Poly>,
+        demands: Vec<Given>,
+    },
     /// Something could not be followed.
     Note(String),
 }
@@ -236,20 +260,29 @@ impl Node {
             traits.iter_mut().filter_map(|(_, argument)| argument.as_mut())
         }
         let polys: Vec<&mut Poly> = match self {
-            Self::Op(Op { kind: OpKind::Access(access), .. }) => [&mut access.offset, &mut access.bytes].into_iter().chain(arguments(&mut access.traits)).collect(),
+            Self::Op(Op { kind: OpKind::Access(access), .. }) => {
+                [&mut access.offset, &mut access.bytes].into_iter().chain(arguments(&mut access.traits)).collect()
+            }
             Self::Loop(nest) => [&mut nest.trips].into_iter().chain(&mut nest.sharing.chunk).collect(),
             Self::Branch(branch) => return branch.cond = branch.cond.map(change),
             Self::Scope(scope) => match &mut scope.kind {
-                ScopeKind::Region(region) => [&mut region.gangs, &mut region.gang_size, &mut region.queue].into_iter().flatten().collect(),
+                ScopeKind::Region(region) => {
+                    [&mut region.gangs, &mut region.gang_size, &mut region.queue].into_iter().flatten().collect()
+                }
                 ScopeKind::Task(depends) => depends.iter_mut().map(|((_, offset), _)| offset).collect(),
                 _ => Vec::new(),
             },
             Self::Event(Event::Transfer { bytes, queue, .. }, _) => bytes.iter_mut().chain(queue).collect(),
             Self::Event(Event::Allocates(_, bytes), _) => bytes.iter_mut().collect(),
             Self::Event(Event::Wait { queues, queue }, _) => queues.iter_mut().chain(queue).collect(),
-            Self::Event(Event::Given { tasks, demands, .. }, _) => {
-                tasks.iter_mut().chain(demands.iter_mut().flat_map(|given| [&mut given.amount].into_iter().chain(arguments(&mut given.traits)))).collect()
-            }
+            Self::Event(Event::Given { tasks, demands, .. }, _) => tasks
+                .iter_mut()
+                .chain(
+                    demands
+                        .iter_mut()
+                        .flat_map(|given| [&mut given.amount].into_iter().chain(arguments(&mut given.traits))),
+                )
+                .collect(),
             Self::Op(_) | Self::Event(..) => Vec::new(),
         };
         polys.into_iter().for_each(|poly| *poly = change(poly));

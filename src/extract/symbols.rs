@@ -143,7 +143,10 @@ impl Symbols {
 
     /// Whether it is certain to depend on data, whatever the carried symbols turn out to be.
     pub fn is_data(&self, symbol: &Symbol) -> bool {
-        matches!(self.meaning(symbol), Meaning::Loaded(_) | Meaning::Status | Meaning::Computed | Meaning::Outcome(..) | Meaning::Odds(_))
+        matches!(
+            self.meaning(symbol),
+            Meaning::Loaded(_) | Meaning::Status | Meaning::Computed | Meaning::Outcome(..) | Meaning::Odds(_)
+        )
     }
 
     /// Whether it depends on data, once everything that can be resolved has been.

@@ -68,12 +68,18 @@ impl Application {
     /// Loads the imports of `model`, which are relative to the file that it was read from.
     pub fn new(model: Model) -> Result<Self> {
         let (values, data, kernels) = Default::default();
-        let mut application = Self { model: model.clone(), entry: vocabulary::MAIN.to_owned(), values, data, kernels, imports: 0 };
+        let mut application =
+            Self { model: model.clone(), entry: vocabulary::MAIN.to_owned(), values, data, kernels, imports: 0 };
         application.add(model, "", &mut Vec::new())?;
         match application.flag(vocabulary::FORMAT) {
             Some(version) if version > vocabulary::FORMAT_VERSION => {
-                let message = format!("this model has format {version}, and this release reads up to {}", vocabulary::FORMAT_VERSION);
-                Err(Error::new(message).at(&application.model.source.0).help("upgrade tremula, or generate the model again"))
+                let message = format!(
+                    "this model has format {version}, and this release reads up to {}",
+                    vocabulary::FORMAT_VERSION
+                );
+                Err(Error::new(message)
+                    .at(&application.model.source.0)
+                    .help("upgrade tremula, or generate the model again"))
             }
             _ => Ok(application),
         }
@@ -86,7 +92,9 @@ impl Application {
 
     /// Starts from `kernel` instead of `main`.
     pub fn with_entry(mut self, kernel: &str) -> Result<Self> {
-        let name = [kernel.to_owned(), vocabulary::model_name(kernel)].into_iter().find(|name| self.kernels.contains_key(name));
+        let name = [kernel.to_owned(), vocabulary::model_name(kernel)]
+            .into_iter()
+            .find(|name| self.kernels.contains_key(name));
         self.entry = name.ok_or_else(|| Error::unknown("kernel", kernel, self.kernel_names()))?;
         Ok(self)
     }
@@ -142,7 +150,11 @@ impl Application {
 
     /// Those of `settings` that name a parameter of its own.
     pub fn with_own_settings(&self, settings: &Settings) -> Settings {
-        settings.iter().filter(|(name, _)| self.parameter_called(name).is_ok()).map(|(name, value)| (name.clone(), value.clone())).collect()
+        settings
+            .iter()
+            .filter(|(name, _)| self.parameter_called(name).is_ok())
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
     /// The top-level model with `settings` written into it, so that it needs them no longer.
@@ -151,7 +163,12 @@ impl Application {
         for (given_name, value) in settings {
             let name = self.parameter_called(given_name)?;
             let value = Expr::from(&crate::sym::Poly::from(value.clone()));
-            match model.declarations.iter_mut().rfind(|declaration| declaration.name == name).map(|declaration| &mut declaration.kind) {
+            match model
+                .declarations
+                .iter_mut()
+                .rfind(|declaration| declaration.name == name)
+                .map(|declaration| &mut declaration.kind)
+            {
                 Some(DeclarationKind::Param(old, _)) => *old = value,
                 _ => model.declarations.push(Declaration::new(name, DeclarationKind::Param(value, None))),
             }
@@ -168,13 +185,17 @@ impl Application {
     pub fn notes(&self) -> Vec<Note> {
         let blocks = self.kernels.get(vocabulary::NOTES).into_iter().flat_map(|kernel| &kernel.item.body);
         let note = |statement: &aspen::Statement| {
-            let (StatementKind::Execute(_, uses), Some(label)) = (&statement.kind, &statement.label) else { return None };
+            let (StatementKind::Execute(_, uses), Some(label)) = (&statement.kind, &statement.label) else {
+                return None;
+            };
             let at = Location::from_label(label)?;
-            let open = uses.iter().flat_map(|usage| &usage.traits).find_map(|item| match (item.name.as_str(), &item.argument) {
-                (vocabulary::ASSUMED_TRIPS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Trips)),
-                (vocabulary::ASSUMED_ODDS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Odds)),
-                (vocabulary::ASSUMED_AMOUNT, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Amount)),
-                _ => None,
+            let open = uses.iter().flat_map(|usage| &usage.traits).find_map(|item| {
+                match (item.name.as_str(), &item.argument) {
+                    (vocabulary::ASSUMED_TRIPS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Trips)),
+                    (vocabulary::ASSUMED_ODDS, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Odds)),
+                    (vocabulary::ASSUMED_AMOUNT, Some(Expr::Name(name))) => Some((name.clone(), OpenKind::Amount)),
+                    _ => None,
+                }
             });
             Some(Note { message: label.strip_prefix(&format!("{at}: ")).unwrap_or(label).to_owned(), at, open })
         };
@@ -184,7 +205,10 @@ impl Application {
     fn add(&mut self, model: Model, namespace: &str, importers: &mut Vec<PathBuf>) -> Result<()> {
         self.declare(&model.declarations, namespace, importers)?;
         for kernel in model.kernels {
-            self.kernels.insert(format!("{namespace}{}", kernel.name), Scoped { namespace: namespace.to_owned(), item: kernel });
+            self.kernels.insert(
+                format!("{namespace}{}", kernel.name),
+                Scoped { namespace: namespace.to_owned(), item: kernel },
+            );
         }
         Ok(())
     }
@@ -192,17 +216,27 @@ impl Application {
     fn declare(&mut self, declarations: &[Declaration], namespace: &str, importers: &mut Vec<PathBuf>) -> Result<()> {
         // Imports come first, so that the importer's `param m.x` replaces the imported one wherever it stands.
         let is_import = |declaration: &&Declaration| matches!(declaration.kind, DeclarationKind::Import(..));
-        for declaration in declarations.iter().filter(is_import).chain(declarations.iter().filter(|item| !is_import(item))) {
-            let scoped = |kind: DeclarationKind| Scoped { namespace: namespace.to_owned(), item: Declaration { kind, ..declaration.clone() } };
+        for declaration in
+            declarations.iter().filter(is_import).chain(declarations.iter().filter(|item| !is_import(item)))
+        {
+            let scoped = |kind: DeclarationKind| Scoped {
+                namespace: namespace.to_owned(),
+                item: Declaration { kind, ..declaration.clone() },
+            };
             let name = format!("{namespace}{}", declaration.name);
             match &declaration.kind {
-                DeclarationKind::Data(..) => drop(self.data.insert(declaration.name.clone(), scoped(declaration.kind.clone()))),
-                DeclarationKind::Enum(members) => self.values.extend(
-                    (0..).zip(members).map(|(value, member)| (format!("{namespace}{member}"), scoped(DeclarationKind::Param(Expr::from(value), None)))),
-                ),
+                DeclarationKind::Data(..) => {
+                    drop(self.data.insert(declaration.name.clone(), scoped(declaration.kind.clone())))
+                }
+                DeclarationKind::Enum(members) => self.values.extend((0..).zip(members).map(|(value, member)| {
+                    (format!("{namespace}{member}"), scoped(DeclarationKind::Param(Expr::from(value), None)))
+                })),
                 DeclarationKind::Import(path, bindings) => {
-                    self.import(declaration, path, &name, importers).map_err(|error| error.at(&declaration.source.0))?;
-                    let bound = bindings.iter().map(|(param, value)| (format!("{name}.{param}"), scoped(DeclarationKind::Param(value.clone(), None))));
+                    self.import(declaration, path, &name, importers)
+                        .map_err(|error| error.at(&declaration.source.0))?;
+                    let bound = bindings.iter().map(|(param, value)| {
+                        (format!("{name}.{param}"), scoped(DeclarationKind::Param(value.clone(), None)))
+                    });
                     self.values.extend(bound);
                 }
                 other => drop(self.values.insert(name, scoped(other.clone()))),
@@ -211,12 +245,22 @@ impl Application {
         Ok(())
     }
 
-    fn import(&mut self, declaration: &Declaration, path: &str, name: &str, importers: &mut Vec<PathBuf>) -> Result<()> {
+    fn import(
+        &mut self,
+        declaration: &Declaration,
+        path: &str,
+        name: &str,
+        importers: &mut Vec<PathBuf>,
+    ) -> Result<()> {
         let path = Path::new(&*declaration.source.0.file).with_file_name(path);
-        let identity = path.canonicalize().map_err(|cause| Error::io("import", &path, cause).help("the path is relative to the importing file"))?;
+        let identity = path
+            .canonicalize()
+            .map_err(|cause| Error::io("import", &path, cause).help("the path is relative to the importing file"))?;
         self.imports += 1;
         if importers.contains(&identity) {
-            return Err(Error::new(format!("{} imports itself", path.display())).help("remove one `import` of the cycle"));
+            return Err(
+                Error::new(format!("{} imports itself", path.display())).help("remove one `import` of the cycle")
+            );
         } else if self.imports > MOST_IMPORTS {
             return Err(Error::new(format!("the imports exceed the limit of {MOST_IMPORTS} models")));
         }
@@ -242,7 +286,13 @@ fn read_model(path: &Path) -> Result<Model> {
 }
 
 /// Finds `name` in `namespace`, then in each namespace around it.
-pub(super) fn look_up<'a, T>(table: &'a IndexMap<String, T>, namespace: &str, name: &str) -> Option<(&'a String, &'a T)> {
-    let nested = namespace.rmatch_indices('.').find_map(|(dot, _)| table.get_key_value(&format!("{}{name}", &namespace[..=dot])));
+pub(super) fn look_up<'a, T>(
+    table: &'a IndexMap<String, T>,
+    namespace: &str,
+    name: &str,
+) -> Option<(&'a String, &'a T)> {
+    let nested = namespace
+        .rmatch_indices('.')
+        .find_map(|(dot, _)| table.get_key_value(&format!("{}{name}", &namespace[..=dot])));
     nested.or_else(|| table.get_key_value(name))
 }

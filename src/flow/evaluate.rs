@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::definitions::{Scoped, look_up};
 use super::random::{Dice, interpolate};
 use super::{Application, OpenKind, Parameter, Settings};
-use crate::aspen::{Comparison, Condition, Connective, Declaration, DeclarationKind, Expr, Operator, Range, vocabulary};
+use crate::aspen::{
+    Comparison, Condition, Connective, Declaration, DeclarationKind, Expr, Operator, Range, vocabulary,
+};
 use crate::error::{Error, Result};
 use crate::sym::{Atom, Cond, Facts, Function, Number, Poly, Symbol};
 
@@ -24,8 +26,19 @@ pub enum Symbolic {
 const DEEPEST_DEFINITION: usize = 500;
 /// How large a value may grow, in bits of a number or atoms of a formula.
 const LARGEST_VALUE: usize = 20_000;
-const FUNCTIONS: [(&str, usize); 11] =
-    [("log", 1), ("log2", 1), ("sqrt", 1), ("floor", 1), ("ceil", 1), ("min", 2), ("max", 2), ("uniform", 2), ("normal", 2), ("cdf", 1), ("lookup", 3)];
+const FUNCTIONS: [(&str, usize); 11] = [
+    ("log", 1),
+    ("log2", 1),
+    ("sqrt", 1),
+    ("floor", 1),
+    ("ceil", 1),
+    ("min", 2),
+    ("max", 2),
+    ("uniform", 2),
+    ("normal", 2),
+    ("cdf", 1),
+    ("lookup", 3),
+];
 
 /// What a local name stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,16 +69,30 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     /// Checks `settings` against the application's parameters.
     pub fn new(application: &'a Application, settings: &Settings, symbolic: Symbolic) -> Result<Self> {
-        let mut open: HashMap<String, OpenKind> = application.notes().into_iter().filter_map(|note| note.open).collect();
+        let mut open: HashMap<String, OpenKind> =
+            application.notes().into_iter().filter_map(|note| note.open).collect();
         let mut checked = HashMap::new();
         for (given_name, value) in settings {
             let name = application.parameter_called(given_name)?;
             let is_mean = open.remove(name).is_some();
-            check_setting(application, name, value, is_mean).map_err(|rule| Error::new(format!("`{given_name}` {rule}, but it is set to {}", value.to_f64())))?;
+            check_setting(application, name, value, is_mean)
+                .map_err(|rule| Error::new(format!("`{given_name}` {rule}, but it is set to {}", value.to_f64())))?;
             checked.insert(name, value.clone());
         }
         let (locals, known, names_read, expanding, symbols) = Default::default();
-        Ok(Self { application, settings: checked, symbolic, open, locals, namespace: "", known, names_read, expanding, symbols, dice: Dice::new(0) })
+        Ok(Self {
+            application,
+            settings: checked,
+            symbolic,
+            open,
+            locals,
+            namespace: "",
+            known,
+            names_read,
+            expanding,
+            symbols,
+            dice: Dice::new(0),
+        })
     }
 
     /// Whether the parameter depends on data and has not been set.
@@ -86,9 +113,15 @@ impl<'a> Evaluator<'a> {
     /// What formulas may assume of their symbols: sizes are not negative.
     pub(super) fn facts(&self) -> Facts {
         let lowest = |symbol: &Symbol| match self.application.values.get(&**symbol).map(|value| &value.item.kind) {
-            Some(DeclarationKind::Param(_, Some(Range::Between(Expr::Number(low), _)))) if self.application.is_generated() => Some(low.clone()),
+            Some(DeclarationKind::Param(_, Some(Range::Between(Expr::Number(low), _))))
+                if self.application.is_generated() =>
+            {
+                Some(low.clone())
+            }
             Some(DeclarationKind::Param(Expr::Negate(_), _)) => None,
-            _ => (self.symbolic == Symbolic::All && !self.settings.get(&**symbol).is_some_and(Number::is_negative) || self.is_open(symbol)).then_some(Number::ZERO),
+            _ => (self.symbolic == Symbolic::All && !self.settings.get(&**symbol).is_some_and(Number::is_negative)
+                || self.is_open(symbol))
+            .then_some(Number::ZERO),
         };
         Facts::new(self.symbols.iter().filter_map(|symbol| Some(Poly::symbol(symbol) - lowest(symbol)?.into())))
     }
@@ -115,20 +148,29 @@ impl<'a> Evaluator<'a> {
                 match operator {
                     Operator::Add => a + b,
                     Operator::Subtract => a - b,
-                    Operator::Multiply if a.terms().len() * b.terms().len() > LARGEST_VALUE => return Err(too_large(expr)),
+                    Operator::Multiply if a.terms().len() * b.terms().len() > LARGEST_VALUE => {
+                        return Err(too_large(expr));
+                    }
                     Operator::Multiply => a * b,
-                    Operator::Divide if b.is_zero() => return Err(Error::new(format!("`{expr}` divides by zero")).help(format!("give `{right}` another value"))),
+                    Operator::Divide if b.is_zero() => {
+                        return Err(Error::new(format!("`{expr}` divides by zero"))
+                            .help(format!("give `{right}` another value")));
+                    }
                     Operator::Divide => a.over(&b),
                     Operator::Raise => a.raised_to(&b),
                 }
             }
         };
-        let is_undefined = |atom: &Atom| matches!(atom, Atom::Apply(_, parts) if parts.iter().all(|part| part.as_number().is_some()));
+        let is_undefined =
+            |atom: &Atom| matches!(atom, Atom::Apply(_, parts) if parts.iter().all(|part| part.as_number().is_some()));
         if value.atoms().any(is_undefined) {
-            return Err(Error::new(format!("`{expr}` has no finite value: it is {value}")).help("check the parameters that it reads"));
+            return Err(Error::new(format!("`{expr}` has no finite value: it is {value}"))
+                .help("check the parameters that it reads"));
         }
         match value.as_number() {
-            Some(number) if number.bits() > LARGEST_VALUE / 8 => Number::from_f64(number.to_f64()).map(Poly::from).ok_or_else(|| too_large(expr)),
+            Some(number) if number.bits() > LARGEST_VALUE / 8 => {
+                Number::from_f64(number.to_f64()).map(Poly::from).ok_or_else(|| too_large(expr))
+            }
             None if value.is_larger_than(LARGEST_VALUE) => Err(too_large(expr)),
             _ => Ok(value),
         }
@@ -162,8 +204,11 @@ impl<'a> Evaluator<'a> {
                 Error::unknown("parameter", name, self.application.parameter_names().chain(locals))
             });
         };
-        let is_shadowed = |read: &BTreeSet<String>, locals: &[(String, Local)]| locals.iter().any(|(local, _)| read.contains(local));
-        if let Some((value, read)) = self.known.get(full_name.as_str()).filter(|(_, read)| !is_shadowed(read, &self.locals)) {
+        let is_shadowed =
+            |read: &BTreeSet<String>, locals: &[(String, Local)]| locals.iter().any(|(local, _)| read.contains(local));
+        if let Some((value, read)) =
+            self.known.get(full_name.as_str()).filter(|(_, read)| !is_shadowed(read, &self.locals))
+        {
             if !self.expanding.is_empty() {
                 self.names_read.extend(read.iter().cloned());
             }
@@ -180,7 +225,8 @@ impl<'a> Evaluator<'a> {
 
     fn parameter(&mut self, name: &'a str, definition: &'a Scoped<Declaration>) -> Result<Poly> {
         let DeclarationKind::Param(expr, _) = &definition.item.kind else {
-            return Err(Error::new(format!("`{name}` is an array, not a number")).help(format!("give it a subscript, such as `{name}[0]`")));
+            return Err(Error::new(format!("`{name}` is an array, not a number"))
+                .help(format!("give it a subscript, such as `{name}[0]`")));
         };
         let setting = self.settings.get(name).cloned();
         let is_required = matches!(expr, Expr::Name(word) if word == vocabulary::REQUIRED && !self.application.values.contains_key(word));
@@ -197,8 +243,14 @@ impl<'a> Evaluator<'a> {
             None if is_required => None,
             None => Some(self.in_definition(name, definition, |evaluator| evaluator.value(expr))?),
         };
-        let is_leaf = self.settings.contains_key(name) || !expr.any_name(&mut |name| vocabulary::constant(name).is_none());
-        let is_size = |value: &Poly| self.symbolic == Symbolic::All && !generated && is_leaf && value.as_number().is_some_and(|value| value.is_integer() && value.is_positive());
+        let is_leaf =
+            self.settings.contains_key(name) || !expr.any_name(&mut |name| vocabulary::constant(name).is_none());
+        let is_size = |value: &Poly| {
+            self.symbolic == Symbolic::All
+                && !generated
+                && is_leaf
+                && value.as_number().is_some_and(|value| value.is_integer() && value.is_positive())
+        };
         Ok(value.filter(|value| !is_size(value)).unwrap_or_else(|| {
             let symbol = Symbol::from(name);
             self.symbols.insert(symbol.clone());
@@ -207,10 +259,16 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs `evaluate` in the namespace of a definition, refusing cycles.
-    pub(super) fn in_definition<T>(&mut self, name: &'a str, definition: &'a Scoped<Declaration>, evaluate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn in_definition<T>(
+        &mut self,
+        name: &'a str,
+        definition: &'a Scoped<Declaration>,
+        evaluate: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if let Some(start) = self.expanding.iter().position(|other| *other == name) {
             let cycle = self.expanding[start..].join(" -> ");
-            return Err(Error::new(format!("`{name}` is defined in terms of itself: {cycle} -> {name}")).help("give one of them a number"));
+            return Err(Error::new(format!("`{name}` is defined in terms of itself: {cycle} -> {name}"))
+                .help("give one of them a number"));
         } else if self.expanding.len() >= DEEPEST_DEFINITION {
             return Err(Error::new(format!("parameters depend on each other more than {DEEPEST_DEFINITION} deep")));
         }
@@ -228,9 +286,13 @@ impl<'a> Evaluator<'a> {
             .ok_or_else(|| Error::unknown("array", name, self.application.values.keys()))?;
         self.in_definition(full_name, definition, |evaluator| match &definition.item.kind {
             DeclarationKind::Array(items) => Ok((1, vec![evaluator.values(items)?])),
-            DeclarationKind::Table(rows) => Ok((2, rows.iter().map(|row| evaluator.values(row)).collect::<Result<_>>()?)),
+            DeclarationKind::Table(rows) => {
+                Ok((2, rows.iter().map(|row| evaluator.values(row)).collect::<Result<_>>()?))
+            }
             DeclarationKind::GeneratedArray(function, _) => {
-                Err(Error::new(format!("Aspen has no function `{function}` that makes an array")).at(&definition.item.source.0).help("list the elements in braces"))
+                Err(Error::new(format!("Aspen has no function `{function}` that makes an array"))
+                    .at(&definition.item.source.0)
+                    .help("list the elements in braces"))
             }
             _ => Err(Error::new(format!("`{name}` is a number, not an array"))),
         })
@@ -248,20 +310,31 @@ impl<'a> Evaluator<'a> {
         let choose = |place: Poly, items: Vec<Poly>| match place.as_number() {
             Some(number) => {
                 let item = number.trunc().to_i64().and_then(|place| items.get(usize::try_from(place).ok()?));
-                item.cloned().ok_or_else(|| Error::new(format!("subscript {number} is outside `{name}`")).help(format!("it has {} elements, counted from 0", items.len())))
+                item.cloned().ok_or_else(|| {
+                    Error::new(format!("subscript {number} is outside `{name}`"))
+                        .help(format!("it has {} elements, counted from 0", items.len()))
+                })
             }
-            None => Ok((0..).zip(items).map(|(at, item)| item * Cond::equals_zero(&place.floor().plus(-at)).indicator()).sum()),
+            None => Ok((0..)
+                .zip(items)
+                .map(|(at, item)| item * Cond::equals_zero(&place.floor().plus(-at)).indicator())
+                .sum()),
         };
         let last = self.value(&places[rank - 1])?;
         let row = if rank == 2 { self.value(&places[0])? } else { Poly::ZERO };
         let chosen = row.as_number().map(|row| row.trunc());
         let is_read = |place: i64| chosen.as_ref().is_none_or(|chosen| *chosen == place.into());
-        let column = (0..).zip(rows).map(|(place, items)| if is_read(place) { choose(last.clone(), items) } else { Ok(Poly::ZERO) });
+        let column = (0..)
+            .zip(rows)
+            .map(|(place, items)| if is_read(place) { choose(last.clone(), items) } else { Ok(Poly::ZERO) });
         choose(row, column.collect::<Result<_>>()?)
     }
 
     pub(super) fn call(&mut self, name: &str, arguments: &[Expr]) -> Result<Poly> {
-        let (_, arity) = FUNCTIONS.iter().find(|(known, _)| *known == name).ok_or_else(|| Error::unknown("function", name, FUNCTIONS.map(|(name, _)| name)))?;
+        let (_, arity) = FUNCTIONS
+            .iter()
+            .find(|(known, _)| *known == name)
+            .ok_or_else(|| Error::unknown("function", name, FUNCTIONS.map(|(name, _)| name)))?;
         let is_extreme = matches!(name, "min" | "max");
         if arguments.len() != *arity && !(is_extreme && arguments.len() > 2) {
             return Err(Error::new(format!("`{name}` takes {arity} arguments, not {}", arguments.len())));
@@ -272,7 +345,7 @@ impl<'a> Evaluator<'a> {
                 match (name, parts.iter().map(Vec::as_slice).collect::<Vec<_>>().as_slice()) {
                     ("uniform", [[low], [high]]) => Some(self.dice.uniform(*low, *high)),
                     ("normal", [[mean], [deviation]]) => Some(self.dice.normal(*mean, *deviation)),
-                    ("cdf", [quantiles]) => self.dice.by_quantiles(quantiles),
+                    ("cdf", [cumulative]) => self.dice.by_cumulative(cumulative),
                     ("lookup", [ys, xs, [x]]) => interpolate(ys, xs, *x),
                     _ => None,
                 }
@@ -291,17 +364,28 @@ impl<'a> Evaluator<'a> {
             }
         };
         let help = "write uniform(low, high), normal(mean, deviation), cdf(array) or lookup(ys, xs, x) with arrays of one length";
-        drawn.and_then(Number::from_f64).map(Poly::from).ok_or_else(|| Error::new(format!("`{name}` has no value for these arguments")).help(help))
+        drawn
+            .and_then(Number::from_f64)
+            .map(Poly::from)
+            .ok_or_else(|| Error::new(format!("`{name}` has no value for these arguments")).help(help))
     }
 
     /// The elements of the array that `argument` names, or its one value.
     fn numbers(&mut self, argument: &Expr) -> Result<Vec<f64>> {
-        let is_array = |name: &str| look_up(&self.application.values, self.namespace, name).is_some_and(|(_, found)| matches!(found.item.kind, DeclarationKind::Array(_)));
+        let is_array = |name: &str| {
+            look_up(&self.application.values, self.namespace, name)
+                .is_some_and(|(_, found)| matches!(found.item.kind, DeclarationKind::Array(_)))
+        };
         let values = match argument {
             Expr::Name(name) if is_array(name) => self.rows(name)?.1.concat(),
             _ => vec![self.value(argument)?],
         };
-        let number = |value: &Poly| value.as_number().map(|number| number.to_f64()).ok_or_else(|| Error::new(format!("`{argument}` must be a number here, but it is {value}")));
+        let number = |value: &Poly| {
+            value
+                .as_number()
+                .map(|number| number.to_f64())
+                .ok_or_else(|| Error::new(format!("`{argument}` must be a number here, but it is {value}")))
+        };
         values.iter().map(number).collect()
     }
 }
@@ -311,11 +395,20 @@ fn too_large(expr: &Expr) -> Error {
 }
 
 /// Enforces what a generated model declares of a parameter; the error is the rule that is broken.
-fn check_setting(application: &Application, name: &str, value: &Number, is_mean: bool) -> std::result::Result<(), String> {
+fn check_setting(
+    application: &Application,
+    name: &str,
+    value: &Number,
+    is_mean: bool,
+) -> std::result::Result<(), String> {
     match &application.values[name].item.kind {
         _ if !application.is_generated() => Ok(()),
-        DeclarationKind::Param(_, Some(Range::Between(Expr::Number(low), _))) if value < low => Err(format!("must be at least {low}")),
-        DeclarationKind::Param(_, Some(Range::Between(_, Expr::Number(high)))) if value > high => Err(format!("must be at most {high}")),
+        DeclarationKind::Param(_, Some(Range::Between(Expr::Number(low), _))) if value < low => {
+            Err(format!("must be at least {low}"))
+        }
+        DeclarationKind::Param(_, Some(Range::Between(_, Expr::Number(high)))) if value > high => {
+            Err(format!("must be at most {high}"))
+        }
         DeclarationKind::Param(_, Some(Range::Between(_, high))) if *high != Expr::Name("exa".to_owned()) => Ok(()),
         _ if is_mean || value.is_integer() => Ok(()),
         _ => Err("must be a whole number".to_owned()),

@@ -27,6 +27,8 @@ pub struct Flow {
     pub steps: Vec<Step>,
     /// The declared data, in order.
     pub data: Vec<Data>,
+    /// Amounts that have no value, by resource. They count as 0 in `steps`, and spoil only their own resource.
+    pub faults: Vec<(String, crate::error::Error)>,
     /// What is known of the parameters that were left symbolic.
     pub facts: Facts,
 }
@@ -143,8 +145,22 @@ impl Demand {
 pub fn marker(steps: &[Step]) -> Option<&Demand> {
     let Some(Step::Block(block)) = steps.first() else { return None };
     match block.demands.as_slice() {
-        [only] if only.resource == vocabulary::FLOPS && only.amount.is_zero() && only.data.is_none() && !only.has(vocabulary::ID) => Some(only),
+        [only]
+            if only.resource == vocabulary::FLOPS
+                && only.amount.is_zero()
+                && only.data.is_none()
+                && !only.has(vocabulary::ID) =>
+        {
+            Some(only)
+        }
         _ => None,
+    }
+}
+
+impl Flow {
+    /// It, if every amount has a value.
+    pub fn whole(self) -> crate::error::Result<Self> {
+        self.faults.first().map(|(_, fault)| fault.clone()).map_or(Ok(self), Err)
     }
 }
 

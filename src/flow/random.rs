@@ -25,11 +25,10 @@ impl Dice {
         mean + deviation * self.generator.sample::<f64, _>(StandardNormal)
     }
 
-    /// A value from a distribution given by its evenly spaced quantiles.
-    pub fn by_quantiles(&mut self, quantiles: &[f64]) -> Option<f64> {
-        let places: Vec<f64> = (0..quantiles.len()).map(|place| place as f64).collect();
-        let place = self.uniform(0.0, *places.last()?);
-        interpolate(quantiles, &places, place)
+    /// The position of an outcome, given the cumulative probabilities of all outcomes.
+    pub fn by_cumulative(&mut self, cumulative: &[f64]) -> Option<f64> {
+        let drawn = self.uniform(0.0, 1.0);
+        Some(cumulative.iter().position(|reached| drawn <= *reached).unwrap_or(cumulative.len().checked_sub(1)?) as f64)
     }
 }
 

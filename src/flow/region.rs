@@ -30,11 +30,17 @@ impl Placement {
     pub fn of(step: &Step, generated: bool) -> Option<Self> {
         match step {
             Step::Group(_, body) => marker(body).filter(|marker| marker.has(vocabulary::REGION)).map(|marker| {
-                let marks = [(vocabulary::ON_DEVICE, Self::Device), (vocabulary::ON_THREADS, Self::Threads), (vocabulary::SCOP, Self::Scop)];
+                let marks = [
+                    (vocabulary::ON_DEVICE, Self::Device),
+                    (vocabulary::ON_THREADS, Self::Threads),
+                    (vocabulary::SCOP, Self::Scop),
+                ];
                 marks.into_iter().find(|(name, _)| marker.has(name)).map_or(Self::Serial, |(_, placement)| placement)
             }),
             Step::Loop(nest) if nest.parallel && !generated => Some(Self::Threads),
-            Step::Block(block) if !generated => Some(if block.tasks == Poly::int(1) { Self::Serial } else { Self::Threads }),
+            Step::Block(block) if !generated => {
+                Some(if block.tasks == Poly::int(1) { Self::Serial } else { Self::Threads })
+            }
             _ => None,
         }
     }
@@ -60,7 +66,9 @@ impl Step {
     /// Its label and line, if it can have them.
     pub fn site(&self) -> Option<&Site> {
         match self {
-            Self::Block(super::Block { site, .. }) | Self::Loop(super::Loop { site, .. }) | Self::Group(site, _) => Some(site),
+            Self::Block(super::Block { site, .. }) | Self::Loop(super::Loop { site, .. }) | Self::Group(site, _) => {
+                Some(site)
+            }
             _ => None,
         }
     }
@@ -70,7 +78,8 @@ impl Flow {
     /// The regions in the order that they first run.
     pub fn regions(&self, generated: bool) -> Result<Vec<Region<'_>>> {
         let mut regions: IndexMap<_, Region> = IndexMap::new();
-        let mut pending: Vec<(&Step, Context)> = self.steps.iter().rev().map(|step| (step, Context::new(&self.facts))).collect();
+        let mut pending: Vec<(&Step, Context)> =
+            self.steps.iter().rev().map(|step| (step, Context::new(&self.facts))).collect();
         for _ in 0..MOST_VISITS {
             let Some((step, context)) = pending.pop() else { return Ok(regions.into_values().collect()) };
             if let (Some(placement), Some(site)) = (Placement::of(step, generated), step.site()) {
@@ -82,6 +91,7 @@ impl Flow {
                 }
             }
         }
-        Err(Error::new(format!("the call tree has more than the limit of {MOST_VISITS} steps")).help("start lower in it with --entry"))
+        Err(Error::new(format!("the call tree has more than the limit of {MOST_VISITS} steps"))
+            .help("start lower in it with --entry"))
     }
 }

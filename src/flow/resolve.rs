@@ -20,13 +20,28 @@ const MOST_SAMPLED_TRIPS: usize = 1_000;
 impl Evaluator<'_> {
     /// Resolves the entry kernel. A model without `main` runs each kernel that takes no arguments and that none calls.
     pub fn flow(&mut self) -> Result<Flow> {
+        self.partial_flow()?.whole()
+    }
+
+    /// As [`Self::flow`], but an amount without a value is listed as a fault instead of failing.
+    pub fn partial_flow(&mut self) -> Result<Flow> {
         let application = self.application;
-        let mut resolver = Resolver { evaluator: self, calls: HashMap::new(), stack: Vec::new(), statements: 0, indices: 0, sampling: false };
+        let mut resolver = Resolver {
+            evaluator: self,
+            calls: HashMap::new(),
+            stack: Vec::new(),
+            statements: 0,
+            indices: 0,
+            sampling: false,
+            faults: Vec::new(),
+        };
         let steps = if application.kernels.contains_key(application.entry()) {
             vec![resolver.call(application.entry(), &[]).map_err(|error| error.at(&application.model().source.0))?]
         } else {
             let plain = application.model().kernels.iter().filter(|kernel| kernel.formals.is_empty());
-            let mut calls = plain.map(|kernel| Ok((kernel.name.as_str(), resolver.call(&kernel.name, &[])?))).collect::<Result<Vec<_>>>()?;
+            let mut calls = plain
+                .map(|kernel| Ok((kernel.name.as_str(), resolver.call(&kernel.name, &[])?)))
+                .collect::<Result<Vec<_>>>()?;
             let mut called = Vec::new();
             for body in calls.iter().flat_map(|(_, step)| step.children()) {
                 super::for_each_step(body, &mut |step| {
@@ -38,7 +53,7 @@ impl Evaluator<'_> {
             calls.retain(|(name, _)| !called.iter().any(|other| other == name));
             calls.into_iter().map(|(_, step)| step).collect()
         };
-        let mut data = Vec::new();
+        let (faults, mut data) = (resolver.faults, Vec::new());
         for (name, definition) in &application.data {
             let DeclarationKind::Data(shape, factors) = &definition.item.kind else { continue };
             self.namespace = &definition.namespace;
@@ -51,7 +66,7 @@ impl Evaluator<'_> {
             });
         }
         self.namespace = "";
-        Ok(Flow { steps, data, facts: self.facts() })
+        Ok(Flow { steps, data, faults, facts: self.facts() })
     }
 }
 
@@ -67,6 +82,7 @@ struct Resolver<'a, 'b> {
     indices: usize,
     /// Whether an enclosing loop is being resolved again for fresh random numbers.
     sampling: bool,
+    faults: Vec<(String, Error)>,
 }
 
 impl<'a> Resolver<'a, '_> {
@@ -81,7 +97,11 @@ impl<'a> Resolver<'a, '_> {
         } else if self.stack.len() >= DEEPEST_CALL {
             return Err(Error::new(format!("kernels call each other more than {DEEPEST_CALL} deep")));
         } else if arguments.len() != kernel.formals.len() {
-            return Err(Error::new(format!("kernel `{name}` takes {} arguments, but it is given {}", kernel.formals.len(), arguments.len())));
+            return Err(Error::new(format!(
+                "kernel `{name}` takes {} arguments, but it is given {}",
+                kernel.formals.len(),
+                arguments.len()
+            )));
         }
         let mut bound = Vec::new();
         for (formal, argument) in kernel.formals.iter().zip(arguments) {
@@ -99,7 +119,10 @@ impl<'a> Resolver<'a, '_> {
             Some(call) => call.clone(),
             None => {
                 let draws = self.evaluator.dice.draws;
-                let is_closed = !key.1.iter().any(|(_, local)| matches!(local, Local::Value(value) if value.any_symbol(&mut is_index)));
+                let is_closed = !key
+                    .1
+                    .iter()
+                    .any(|(_, local)| matches!(local, Local::Value(value) if value.any_symbol(&mut is_index)));
                 let outer_namespace = std::mem::replace(&mut self.evaluator.namespace, &scoped.namespace);
                 self.stack.push(full_name);
                 self.local_parameters(&kernel.declarations)?;
@@ -126,8 +149,11 @@ impl<'a> Resolver<'a, '_> {
         });
         let mut waiting: Vec<_> = params.collect();
         while !waiting.is_empty() {
-            let waits = |own: &str, value: &Expr| value.any_name(&mut |name| name != own && waiting.iter().any(|(other, _)| other.name == name));
-            let (declaration, value) = waiting.remove(waiting.iter().position(|(declaration, value)| !waits(&declaration.name, value)).unwrap_or(0));
+            let waits = |own: &str, value: &Expr| {
+                value.any_name(&mut |name| name != own && waiting.iter().any(|(other, _)| other.name == name))
+            };
+            let (declaration, value) = waiting
+                .remove(waiting.iter().position(|(declaration, value)| !waits(&declaration.name, value)).unwrap_or(0));
             // As with a global one, a fault is harmless until the param is used.
             if let Ok(value) = self.evaluator.value(value) {
                 self.evaluator.locals.push((declaration.name.clone(), Local::Value(value)));
@@ -156,7 +182,9 @@ impl<'a> Resolver<'a, '_> {
     fn statement(&mut self, statement: &Statement) -> Result<Vec<Step>> {
         self.statements += 1;
         if self.statements > MOST_STATEMENTS {
-            return Err(Error::new(format!("the model expands to more than the limit of {MOST_STATEMENTS} statements")));
+            return Err(Error::new(format!(
+                "the model expands to more than the limit of {MOST_STATEMENTS} statements"
+            )));
         }
         let named = statement.label.as_deref().and_then(Location::from_label);
         let site = Site { label: statement.label.clone(), at: named.unwrap_or_else(|| statement.source.0.clone()) };
@@ -164,23 +192,33 @@ impl<'a> Resolver<'a, '_> {
             StatementKind::Execute(tasks, uses) => Step::Block(Block {
                 site,
                 tasks: tasks.as_ref().map_or(Ok(Poly::int(1)), |tasks| self.evaluator.value(tasks))?,
-                demands: uses.iter().map(|usage| self.demand(usage)).collect::<Result<_>>()?,
+                demands: uses.iter().map(|usage| self.demand(usage, &statement.source.0)).collect::<Result<_>>()?,
             }),
             StatementKind::Call(name, arguments) => self.call(name, arguments)?,
             StatementKind::Group { body, .. } => Step::Group(site, self.steps(body)?),
-            StatementKind::Loop { parallel, index, trips, body } => return self.repetition(site, *parallel, index.as_deref(), trips, body),
+            StatementKind::Loop { parallel, index, trips, body } => {
+                return self.repetition(site, *parallel, index.as_deref(), trips, body);
+            }
             StatementKind::If(arms, otherwise) => {
-                let arms = arms.iter().map(|(condition, body)| Ok((self.evaluator.condition(condition)?, body))).collect::<Result<Vec<_>>>()?;
+                let arms = arms
+                    .iter()
+                    .map(|(condition, body)| Ok((self.evaluator.condition(condition)?, body)))
+                    .collect::<Result<Vec<_>>>()?;
                 return self.first_that_holds(&arms, otherwise);
             }
             StatementKind::Switch(subject, cases, otherwise) => {
                 let subject = self.evaluator.name(subject)?;
-                let arms = cases.iter().map(|(value, body)| Ok((Cond::equals_zero(&(&subject - &self.evaluator.value(value)?)), body)));
+                let arms = cases
+                    .iter()
+                    .map(|(value, body)| Ok((Cond::equals_zero(&(&subject - &self.evaluator.value(value)?)), body)));
                 let arms = arms.collect::<Result<Vec<_>>>()?;
                 return self.first_that_holds(&arms, otherwise);
             }
             StatementKind::Probability(cases, otherwise) => {
-                let mut arms = cases.iter().map(|(odds, body)| Ok((self.evaluator.value(odds)?, self.steps(body)?))).collect::<Result<Vec<_>>>()?;
+                let mut arms = cases
+                    .iter()
+                    .map(|(odds, body)| Ok((self.evaluator.value(odds)?, self.steps(body)?)))
+                    .collect::<Result<Vec<_>>>()?;
                 if !otherwise.is_empty() {
                     arms.push((Poly::int(1) - arms.iter().map(|(odds, _)| odds.clone()).sum(), self.steps(otherwise)?));
                 }
@@ -197,20 +235,34 @@ impl<'a> Resolver<'a, '_> {
     fn first_that_holds(&mut self, arms: &[(Cond, &Vec<Statement>)], otherwise: &[Statement]) -> Result<Vec<Step>> {
         let certain = arms.iter().position(|(cond, _)| *cond == Cond::Always(true));
         let mut steps = self.steps(certain.map_or(otherwise, |place| arms[place].1))?;
-        for (cond, body) in arms[..certain.unwrap_or(arms.len())].iter().rev().filter(|(cond, _)| *cond != Cond::Always(false)) {
+        for (cond, body) in
+            arms[..certain.unwrap_or(arms.len())].iter().rev().filter(|(cond, _)| *cond != Cond::Always(false))
+        {
             steps = vec![Step::Guard(cond.clone(), self.steps(body)?, steps)];
         }
         Ok(steps)
     }
 
-    fn repetition(&mut self, site: Site, parallel: bool, index: Option<&str>, trips: &Expr, body: &[Statement]) -> Result<Vec<Step>> {
+    fn repetition(
+        &mut self,
+        site: Site,
+        parallel: bool,
+        index: Option<&str>,
+        trips: &Expr,
+        body: &[Statement],
+    ) -> Result<Vec<Step>> {
         let trips = self.evaluator.value(trips)?;
         let count = trips.as_number();
-        if index.is_some() && count.as_ref().is_some_and(|count| !count.is_positive()) && !self.evaluator.application.is_generated() {
+        if index.is_some()
+            && count.as_ref().is_some_and(|count| !count.is_positive())
+            && !self.evaluator.application.is_generated()
+        {
             return Ok(Vec::new());
         }
         let symbol = index.map(|name| Symbol::from(format!("{name}#{}", self.indices)));
-        self.evaluator.locals.extend(index.zip(symbol.as_ref()).map(|(name, symbol)| (name.to_owned(), Local::Value(Poly::symbol(symbol)))));
+        self.evaluator.locals.extend(
+            index.zip(symbol.as_ref()).map(|(name, symbol)| (name.to_owned(), Local::Value(Poly::symbol(symbol)))),
+        );
         self.indices += 1;
         let draws = self.evaluator.dice.draws;
         let mut steps = self.steps(body)?;
@@ -226,19 +278,27 @@ impl<'a> Resolver<'a, '_> {
         self.indices -= 1;
         self.evaluator.locals.truncate(self.evaluator.locals.len() - usize::from(index.is_some()));
         // In a generated model a count that is not whole is the mean of a loop that depends on data.
-        let mean = count.filter(|count| !count.is_integer() && count.is_positive() && index.is_some() && self.evaluator.application.is_generated());
+        let mean = count.filter(|count| {
+            !count.is_integer() && count.is_positive() && index.is_some() && self.evaluator.application.is_generated()
+        });
         let looped = vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), parallel, body: steps })];
         Ok(if mean.is_some() { vec![Step::Chance(vec![(trips.over(&trips.ceil()), looped)])] } else { looped })
     }
 
-    fn demand(&mut self, usage: &Use) -> Result<Demand> {
-        let count = self.evaluator.value(&usage.count)?;
-        let element = usage.element.as_ref().map(|element| self.evaluator.value(element)).transpose()?;
+    fn demand(&mut self, usage: &Use, at: &Location) -> Result<Demand> {
+        let mut amount = |expr: &Expr| {
+            self.evaluator.value(expr).unwrap_or_else(|fault| {
+                self.faults.push((usage.resource.clone(), fault.at(at)));
+                Poly::ZERO
+            })
+        };
+        let (count, element) = (amount(&usage.count), usage.element.as_ref().map(amount));
         let mut traits = Vec::with_capacity(usage.traits.len());
         for item in &usage.traits {
             let argument = item.argument.as_ref().map(|argument| self.evaluator.value(argument));
             // The original ignores an argument that no machine asks for, even a faulty one.
-            let argument = if item.name == vocabulary::ID { argument.transpose()? } else { argument.and_then(Result::ok) };
+            let argument =
+                if item.name == vocabulary::ID { argument.transpose()? } else { argument.and_then(Result::ok) };
             traits.push((item.name.clone(), argument));
         }
         Ok(Demand {

@@ -56,7 +56,9 @@ impl<'a> Context<'a> {
         match step {
             Step::Block(_) => Vec::new(),
             Step::Loop(nest) => vec![(&nest.body, self.in_loop(nest))],
-            Step::Guard(cond, then, otherwise) => vec![(then, self.guarded(cond)), (otherwise, self.guarded(&cond.not()))],
+            Step::Guard(cond, then, otherwise) => {
+                vec![(then, self.guarded(cond)), (otherwise, self.guarded(&cond.not()))]
+            }
             Step::Chance(arms) => arms.iter().map(|(odds, body)| (body.as_slice(), self.weighted(odds))).collect(),
             Step::Group(_, body) => vec![(body, self.clone())],
             Step::Call(call) => vec![(&call.body, self.clone())],
@@ -86,7 +88,11 @@ impl<'a> Context<'a> {
     }
 
     /// The sum of `measure` over every run of every block in `steps`.
-    pub fn tally<K: Ord + Clone>(&self, steps: &[Step], measure: &mut dyn FnMut(&Block) -> Result<Vec<(K, Poly)>>) -> Result<Tally<K>> {
+    pub fn tally<K: Ord + Clone>(
+        &self,
+        steps: &[Step],
+        measure: &mut dyn FnMut(&Block) -> Result<Vec<(K, Poly)>>,
+    ) -> Result<Tally<K>> {
         Walk { measure, kernels: HashMap::new() }.tally(steps, self)
     }
 }
@@ -110,7 +116,9 @@ impl<K: Ord + Clone> Walk<'_, K> {
         let (mut per_run, mut total) = (Tally::new(), Tally::new());
         for step in steps {
             match step {
-                Step::Block(block) => add_to(&mut per_run, (self.measure)(block).map_err(|error| error.at(&block.site.at))?),
+                Step::Block(block) => {
+                    add_to(&mut per_run, (self.measure)(block).map_err(|error| error.at(&block.site.at))?)
+                }
                 Step::Call(call) if call.is_closed => {
                     if !self.kernels.contains_key(&Arc::as_ptr(call)) {
                         let once = self.tally(&call.body, &Context::new(context.facts))?;

@@ -43,7 +43,8 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
             "c" | "h" | "i" => c::read(path, options, &mut linker)?,
             _ => {
                 std::fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
-                let error = Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
+                let error =
+                    Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
                 return Err(error.help("give C sources (.c) or one Aspen model (.aspen)"));
             }
         }

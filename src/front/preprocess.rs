@@ -20,7 +20,8 @@ const MARKER: &str = "__tremula_size_";
 /// The versions of the standards that the directive reader follows.
 const OPENMP_VERSION: &str = "-D_OPENMP=201511";
 const OPENACC_VERSION: &str = "-D_OPENACC=201711";
-const STAND_INS: [(&str, &str); 2] = [("omp.h", include_str!("headers/omp.h")), ("openacc.h", include_str!("headers/openacc.h"))];
+const STAND_INS: [(&str, &str); 2] =
+    [("omp.h", include_str!("headers/omp.h")), ("openacc.h", include_str!("headers/openacc.h"))];
 
 /// The preprocessor's output.
 pub(super) struct Preprocessed {
@@ -41,26 +42,51 @@ pub(super) fn run(path: &Path, options: &Options) -> Result<Preprocessed> {
 
 fn attempt(path: &Path, options: &Options, marks_sizes: bool) -> Result<Preprocessed> {
     let folder = files::scratch_folder()?;
-    let (mut defines, mut include_folders, mut passed) = (options.defines.clone(), options.include_folders.clone(), Vec::new());
+    let (mut defines, mut include_folders, mut passed) =
+        (options.defines.clone(), options.include_folders.clone(), Vec::new());
     let mut flags = options.flags.as_slice().iter();
     while let Some(flag) = flags.next() {
-        let mut value = |prefix: &str| flag.strip_prefix(prefix).map(|rest| if rest.is_empty() { flags.next().cloned().unwrap_or_default() } else { rest.to_owned() });
+        let mut value = |prefix: &str| {
+            flag.strip_prefix(prefix)
+                .map(|rest| if rest.is_empty() { flags.next().cloned().unwrap_or_default() } else { rest.to_owned() })
+        };
         if let Some(define) = value("-D") {
             defines.push(define);
         } else if let Some(include) = value("-I") {
             include_folders.push(include.into());
-        } else if let Some((option, argument)) = ["-U", "-isystem", "-include"].into_iter().find_map(|option| Some((option, value(option)?))) {
+        } else if let Some((option, argument)) =
+            ["-U", "-isystem", "-include"].into_iter().find_map(|option| Some((option, value(option)?)))
+        {
             passed.extend([option.to_owned(), argument]);
         } else if flag.starts_with("-std=") || flag == "-ffast-math" || flag == "-Ofast" {
             passed.push(flag.replace("-Ofast", "-ffast-math"));
         }
     }
-    let (library_folders, own_folders): (Vec<_>, Vec<_>) = include_folders.into_iter().partition(|folder| folder.starts_with("/usr") && folder.iter().any(|part| part == "include"));
-    let mut mirror = Mirror { folder: folder.path(), search: &own_folders, options, marks_sizes, copies: HashMap::new(), markers: Vec::new(), origins: Vec::new(), uses_openacc: false };
+    let (library_folders, own_folders): (Vec<_>, Vec<_>) = include_folders
+        .into_iter()
+        .partition(|folder| folder.starts_with("/usr") && folder.iter().any(|part| part == "include"));
+    let mut mirror = Mirror {
+        folder: folder.path(),
+        search: &own_folders,
+        options,
+        marks_sizes,
+        copies: HashMap::new(),
+        markers: Vec::new(),
+        origins: Vec::new(),
+        uses_openacc: false,
+    };
     let copy = mirror.copy(path)?;
     let defines: Vec<String> = defines.iter().map(|define| mirror.command_line_macro(define)).collect();
     let output = Compiler::C.run(|command| {
-        command.args(["-E", "-w", "-x", "c", OPENMP_VERSION, "-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)", "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)"]);
+        command.args([
+            "-E",
+            "-w",
+            "-x",
+            "c",
+            OPENMP_VERSION,
+            "-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)",
+            "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)",
+        ]);
         command.args(mirror.uses_openacc.then_some(OPENACC_VERSION)).args(&defines).args(&passed);
         for (option, folders) in [("-iquote", &mirror.origins), ("-I", &own_folders), ("-isystem", &library_folders)] {
             command.args(folders.iter().flat_map(|folder| [Path::new(option), folder]));
@@ -119,7 +145,10 @@ impl Mirror<'_> {
         self.origins.extend(identity.parent().map(Path::to_owned).filter(|folder| !self.origins.contains(folder)));
         self.copies.insert(identity, copy.clone());
         let source = files::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n") + "\n";
-        let mut text = format!("#line 1 \"{}\"\n", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " "));
+        let mut text = format!(
+            "#line 1 \"{}\"\n",
+            path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ")
+        );
         let mut pieces = Piece::lexer(&source);
         let mut starts_line = true;
         while let Some(piece) = pieces.next() {
@@ -139,7 +168,8 @@ impl Mirror<'_> {
                 }
                 continue;
             }
-            starts_line = piece == Ok(Piece::Newline) || (starts_line && matches!(piece, Ok(Piece::Space | Piece::Comment)));
+            starts_line =
+                piece == Ok(Piece::Newline) || (starts_line && matches!(piece, Ok(Piece::Space | Piece::Comment)));
             text.push_str(pieces.slice());
         }
         std::fs::write(&copy, text).map_err(|cause| Error::io("write", &copy, cause))?;
@@ -152,7 +182,11 @@ impl Mirror<'_> {
             "include" => {
                 let name = rest.get(1..rest.len().checked_sub(1)?)?;
                 let beside = rest.starts_with('"').then(|| includer.with_file_name(name));
-                let Some(found) = beside.into_iter().chain(self.search.iter().map(|folder| folder.join(name))).find(|path| path.is_file()) else {
+                let Some(found) = beside
+                    .into_iter()
+                    .chain(self.search.iter().map(|folder| folder.join(name)))
+                    .find(|path| path.is_file())
+                else {
                     let (_, text) = STAND_INS.iter().find(|(known, _)| *known == name)?;
                     files::write(&self.folder.join("stand-ins").join(name), text).ok()?;
                     return None;
@@ -181,18 +215,30 @@ impl Mirror<'_> {
     }
 
     fn command_line_macro(&mut self, define: &str) -> String {
-        let marked = define.split_once('=').filter(|(name, body)| *body != "0" || self.options.symbolic.contains(*name));
-        marked.and_then(|(name, body)| Some(format!("-D{name}={}", self.mark(name, body)?))).unwrap_or_else(|| format!("-D{define}"))
+        let marked =
+            define.split_once('=').filter(|(name, body)| *body != "0" || self.options.symbolic.contains(*name));
+        marked
+            .and_then(|(name, body)| Some(format!("-D{name}={}", self.mark(name, body)?)))
+            .unwrap_or_else(|| format!("-D{define}"))
     }
 
     /// The marked form of a macro's body, if that is an integer made of literals.
     fn mark(&mut self, name: &str, body: &str) -> Option<String> {
-        let is_literal = |word: &str| word.starts_with(|first: char| first.is_ascii_digit()) && word.bytes().all(|byte| byte.is_ascii_digit() || b"uUlL".contains(&byte));
-        let mut words = body.split(|character| "()*+-/< \t".contains(character)).filter(|word| !word.is_empty()).peekable();
+        let is_literal = |word: &str| {
+            word.starts_with(|first: char| first.is_ascii_digit())
+                && word.bytes().all(|byte| byte.is_ascii_digit() || b"uUlL".contains(&byte))
+        };
+        let mut words =
+            body.split(|character| "()*+-/< \t".contains(character)).filter(|word| !word.is_empty()).peekable();
         let is_arithmetic = words.peek().is_some() && words.all(is_literal);
         let is_enclosed = body.starts_with('(') && body.ends_with(')') && !body[1..].contains('(');
-        let is_standard = name.starts_with('_') && ["_SOURCE", "_BITS", "_OPENMP", "_OPENACC"].iter().any(|end| name.ends_with(end));
-        (self.marks_sizes && is_arithmetic && !is_standard && (is_enclosed || !body.contains(['+', '-', '/', '<', '(']))).then(|| {
+        let is_standard =
+            name.starts_with('_') && ["_SOURCE", "_BITS", "_OPENMP", "_OPENACC"].iter().any(|end| name.ends_with(end));
+        (self.marks_sizes
+            && is_arithmetic
+            && !is_standard
+            && (is_enclosed || !body.contains(['+', '-', '/', '<', '('])))
+        .then(|| {
             self.markers.push(format!("{MARKER}{}_{name}", self.markers.len()));
             format!("({}+({body}))", self.markers[self.markers.len() - 1])
         })
@@ -201,6 +247,7 @@ impl Mirror<'_> {
 
 /// The identifier at the start of `text`, and the rest without its leading space.
 fn split_name(text: &str) -> (&str, &str) {
-    let (name, rest) = text.split_at(text.find(|character: char| !character.is_alphanumeric() && character != '_').unwrap_or(text.len()));
+    let (name, rest) = text
+        .split_at(text.find(|character: char| !character.is_alphanumeric() && character != '_').unwrap_or(text.len()));
     (name, rest.trim_start())
 }

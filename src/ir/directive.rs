@@ -172,6 +172,21 @@ impl Directive {
     pub fn new(api: Api, construct: Construct, span: Span, at: &Location) -> Self {
         let (mappings, private, reductions, gang_size, depends) = Default::default();
         let (sharing, gangs, condition, queue, waits) = Default::default();
-        Self { api, construct, sharing, mappings, private, reductions, gangs, gang_size, condition, queue, waits, depends, span, at: at.clone() }
+        Self {
+            api,
+            construct,
+            sharing,
+            mappings,
+            private,
+            reductions,
+            gangs,
+            gang_size,
+            condition,
+            queue,
+            waits,
+            depends,
+            span,
+            at: at.clone(),
+        }
     }
 }

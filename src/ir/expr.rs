@@ -109,15 +109,26 @@ pub enum BinaryOp {
 
 impl BinaryOp {
     const SPELLINGS: [(&'static str, Self); 12] = [
-        ("+", Self::Add), ("-", Self::Subtract), ("*", Self::Multiply), ("/", Self::Divide), ("%", Self::Remainder),
-        ("<<", Self::ShiftLeft), (">>", Self::ShiftRight), ("&", Self::BitAnd), ("|", Self::BitOr), ("^", Self::BitXor),
-        ("&&", Self::And), ("||", Self::Or),
+        ("+", Self::Add),
+        ("-", Self::Subtract),
+        ("*", Self::Multiply),
+        ("/", Self::Divide),
+        ("%", Self::Remainder),
+        ("<<", Self::ShiftLeft),
+        (">>", Self::ShiftRight),
+        ("&", Self::BitAnd),
+        ("|", Self::BitOr),
+        ("^", Self::BitXor),
+        ("&&", Self::And),
+        ("||", Self::Or),
     ];
 
     /// The operation that C spells so.
     pub fn from_c(spelling: &str) -> Option<Self> {
-        let comparison = ["<", "<=", ">", ">=", "==", "!="].into_iter().find(|known| *known == spelling).map(Self::Compare);
-        comparison.or_else(|| Self::SPELLINGS.iter().find(|(known, _)| *known == spelling).map(|(_, operation)| *operation))
+        let comparison =
+            ["<", "<=", ">", ">=", "==", "!="].into_iter().find(|known| *known == spelling).map(Self::Compare);
+        comparison
+            .or_else(|| Self::SPELLINGS.iter().find(|(known, _)| *known == spelling).map(|(_, operation)| *operation))
     }
 
     /// How C spells it.
@@ -148,7 +159,11 @@ impl Expr {
 
     /// An integer literal.
     pub fn integer(value: i64, at: &Location) -> Self {
-        Self::new(ExprKind::Literal(Some(value.into())), if i32::try_from(value).is_ok() { Type::INT } else { Type::LONG }, at)
+        Self::new(
+            ExprKind::Literal(Some(value.into())),
+            if i32::try_from(value).is_ok() { Type::INT } else { Type::LONG },
+            at,
+        )
     }
 
     /// A value that the model cannot know.
@@ -165,7 +180,11 @@ impl Expr {
     /// Its value as `ty`, where both are numbers of different types.
     pub fn converted(self, ty: &Type) -> Self {
         let same = std::mem::discriminant(&self.ty) == std::mem::discriminant(ty) && self.ty.width() == ty.width();
-        if same || ty.width().is_none() || self.ty.width().is_none() { self } else { self.wrap(ty.clone(), ExprKind::Convert) }
+        if same || ty.width().is_none() || self.ty.width().is_none() {
+            self
+        } else {
+            self.wrap(ty.clone(), ExprKind::Convert)
+        }
     }
 
     /// `self operation right`. A real operand of a complex operation stays real.
@@ -235,7 +254,8 @@ impl Expr {
             ExprKind::Binary(_, left, right) => right.is_literal() && left.is_literal(),
             ExprKind::Select(test, then, otherwise) => test.is_literal() && then.is_literal() && otherwise.is_literal(),
             ExprKind::Call(callee, arguments) => {
-                matches!(&callee.kind, ExprKind::Function(name) if super::library::math(name).is_some()) && arguments.iter().all(Self::is_literal)
+                matches!(&callee.kind, ExprKind::Function(name) if super::library::math(name).is_some())
+                    && arguments.iter().all(Self::is_literal)
             }
             _ => false,
         }
@@ -267,7 +287,11 @@ impl Expr {
     pub fn root_variable(&self) -> Option<VarId> {
         match &self.kind {
             ExprKind::Variable(id) => Some(*id),
-            ExprKind::Deref(inner) | ExprKind::Element(inner, _) | ExprKind::Field(inner, ..) | ExprKind::Address(inner) | ExprKind::Convert(inner) => inner.root_variable(),
+            ExprKind::Deref(inner)
+            | ExprKind::Element(inner, _)
+            | ExprKind::Field(inner, ..)
+            | ExprKind::Address(inner)
+            | ExprKind::Convert(inner) => inner.root_variable(),
             ExprKind::Binary(_, left, right) => if right.ty.target().is_some() { right } else { left }.root_variable(),
             ExprKind::Assign { target, .. } => target.root_variable(),
             _ => None,

@@ -4,10 +4,60 @@ use super::Type;
 
 /// Floating functions of real arguments.
 const REAL_MATH: [&str; 54] = [
-    "sqrt", "cbrt", "rsqrt", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "hypot", "sin", "cos", "tan",
-    "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma", "fabs",
-    "fmin", "fmax", "fdim", "fma", "fmod", "remainder", "floor", "ceil", "round", "trunc", "rint", "nearbyint", "copysign", "ldexp",
-    "scalbn", "frexp", "modf", "j0", "j1", "y0", "y1", "sincos", "nextafter",
+    "sqrt",
+    "cbrt",
+    "rsqrt",
+    "exp",
+    "exp2",
+    "exp10",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "pow",
+    "hypot",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "erf",
+    "erfc",
+    "tgamma",
+    "lgamma",
+    "fabs",
+    "fmin",
+    "fmax",
+    "fdim",
+    "fma",
+    "fmod",
+    "remainder",
+    "floor",
+    "ceil",
+    "round",
+    "trunc",
+    "rint",
+    "nearbyint",
+    "copysign",
+    "ldexp",
+    "scalbn",
+    "frexp",
+    "modf",
+    "j0",
+    "j1",
+    "y0",
+    "y1",
+    "sincos",
+    "nextafter",
 ];
 /// Floating functions with a complex result.
 const COMPLEX_MATH: [&str; 10] = ["csqrt", "cexp", "clog", "cpow", "csin", "ccos", "ctan", "csinh", "ccosh", "ctanh"];
@@ -41,7 +91,8 @@ fn with_precision(name: &str, stems: &[&'static str]) -> Option<(&'static str, u
 /// For a floating math function, its name without the precision suffix, and the type of its result.
 pub fn math(name: &str) -> Option<(&'static str, Type)> {
     let real = with_precision(name, &REAL_MATH).or_else(|| with_precision(name, &COMPLEX_TO_REAL_MATH));
-    real.map(|(stem, bytes)| (stem, Type::Real(bytes))).or_else(|| with_precision(name, &COMPLEX_MATH).map(|(stem, bytes)| (stem, Type::Complex(bytes))))
+    real.map(|(stem, bytes)| (stem, Type::Real(bytes)))
+        .or_else(|| with_precision(name, &COMPLEX_MATH).map(|(stem, bytes)| (stem, Type::Complex(bytes))))
 }
 
 /// For a function that only takes a complex number apart, mirrors it or puts it together, the type of its result.
@@ -53,7 +104,8 @@ pub fn rearrangement(name: &str) -> Option<Type> {
 /// For a function that returns new memory, the positions of the arguments whose product is its size.
 pub fn allocation(name: &str) -> Option<&'static [usize]> {
     Some(match name {
-        "malloc" | "valloc" | "_mm_malloc" | "alloca" | "__builtin_alloca" | "acc_malloc" | "omp_target_alloc" | "omp_alloc" | "mkl_malloc" | "fftw_malloc" => &[0],
+        "malloc" | "valloc" | "_mm_malloc" | "alloca" | "__builtin_alloca" | "acc_malloc" | "omp_target_alloc"
+        | "omp_alloc" | "mkl_malloc" | "fftw_malloc" => &[0],
         "calloc" => &[0, 1],
         "realloc" | "aligned_alloc" | "memalign" | "mmap" => &[1],
         _ => return None,
@@ -62,27 +114,72 @@ pub fn allocation(name: &str) -> Option<&'static [usize]> {
 
 /// Whether the function releases what its first argument points at.
 pub fn is_release(name: &str) -> bool {
-    matches!(name, "free" | "_mm_free" | "munmap" | "acc_free" | "omp_target_free" | "omp_free" | "mkl_free" | "fftw_free")
+    matches!(
+        name,
+        "free" | "_mm_free" | "munmap" | "acc_free" | "omp_target_free" | "omp_free" | "mkl_free" | "fftw_free"
+    )
 }
 
 /// Whether the function ends the program.
 pub fn is_exit(name: &str) -> bool {
-    matches!(name, "exit" | "_exit" | "_Exit" | "abort" | "__assert_fail" | "__assert_rtn" | "MPI_Abort" | "__builtin_trap" | "__builtin_unreachable" | "err" | "errx")
+    matches!(
+        name,
+        "exit"
+            | "_exit"
+            | "_Exit"
+            | "abort"
+            | "__assert_fail"
+            | "__assert_rtn"
+            | "MPI_Abort"
+            | "__builtin_trap"
+            | "__builtin_unreachable"
+            | "err"
+            | "errx"
+    )
 }
 
 /// Whether the function turns text into a number.
 pub fn is_number_parser(name: &str) -> bool {
-    matches!(name, "atoi" | "atol" | "atoll" | "atof" | "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtod" | "strtof" | "stoi" | "stol" | "stoll" | "stoul" | "stoull" | "stod")
+    matches!(
+        name,
+        "atoi"
+            | "atol"
+            | "atoll"
+            | "atof"
+            | "strtol"
+            | "strtoll"
+            | "strtoul"
+            | "strtoull"
+            | "strtod"
+            | "strtof"
+            | "stoi"
+            | "stol"
+            | "stoll"
+            | "stoul"
+            | "stoull"
+            | "stod"
+    )
 }
 
 /// The type that a function of the system's headers returns.
 pub fn result_type(name: &str) -> Type {
     match name {
         _ if allocation(name).is_some() => Type::Void.pointer(),
-        "memcpy" | "memset" | "memmove" | "fopen" | "fdopen" | "acc_copyin" | "acc_create" | "acc_deviceptr" | "acc_hostptr" | "__builtin_assume_aligned" => Type::Void.pointer(),
-        "getenv" | "fgets" | "strtok" | "strchr" | "strrchr" | "strstr" | "strdup" | "strcpy" | "strcat" | "strerror" => Type::Integer(1).pointer(),
+        "memcpy"
+        | "memset"
+        | "memmove"
+        | "fopen"
+        | "fdopen"
+        | "acc_copyin"
+        | "acc_create"
+        | "acc_deviceptr"
+        | "acc_hostptr"
+        | "__builtin_assume_aligned" => Type::Void.pointer(),
+        "getenv" | "fgets" | "strtok" | "strchr" | "strrchr" | "strstr" | "strdup" | "strcpy" | "strcat"
+        | "strerror" => Type::Integer(1).pointer(),
         "__errno_location" => Type::INT.pointer(),
-        "atof" | "strtod" | "stod" | "drand48" | "erand48" | "difftime" | "omp_get_wtime" | "omp_get_wtick" | "MPI_Wtime" | "__builtin_huge_val" | "__builtin_inf" => Type::DOUBLE,
+        "atof" | "strtod" | "stod" | "drand48" | "erand48" | "difftime" | "omp_get_wtime" | "omp_get_wtick"
+        | "MPI_Wtime" | "__builtin_huge_val" | "__builtin_inf" => Type::DOUBLE,
         "strtof" | "__builtin_inff" | "__builtin_nanf" | "__builtin_huge_valf" => Type::FLOAT,
         _ => math(name).map(|(_, ty)| ty).or_else(|| rearrangement(name)).unwrap_or(Type::LONG),
     }
@@ -90,10 +187,14 @@ pub fn result_type(name: &str) -> Type {
 
 /// Whether the function leaves what its arguments point at as it is.
 pub fn only_reads(name: &str) -> bool {
-    (name.ends_with("printf") && !name.starts_with('s')) || matches!(name, "puts" | "fputs" | "fwrite" | "write" | "strcmp" | "strncmp" | "strlen" | "memcmp" | "perror")
+    (name.ends_with("printf") && !name.starts_with('s'))
+        || matches!(name, "puts" | "fputs" | "fwrite" | "write" | "strcmp" | "strncmp" | "strlen" | "memcmp" | "perror")
 }
 
 /// Whether the function is the system's even where its header was left out.
 pub fn is_standard(name: &str) -> bool {
-    only_reads(name) || name.ends_with("scanf") || ["omp_", "acc_"].iter().any(|prefix| name.starts_with(prefix)) || matches!(name, "rand" | "srand" | "time" | "clock" | "gettimeofday")
+    only_reads(name)
+        || name.ends_with("scanf")
+        || ["omp_", "acc_"].iter().any(|prefix| name.starts_with(prefix))
+        || matches!(name, "rand" | "srand" | "time" | "clock" | "gettimeofday")
 }

@@ -15,7 +15,9 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-pub use directive::{Api, Compute, Construct, DataAction, Directive, Independence, Mapping, Privacy, Reduction, Sharing};
+pub use directive::{
+    Api, Compute, Construct, DataAction, Directive, Independence, Mapping, Privacy, Reduction, Sharing,
+};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use hint::{Control, DataHint, Hint, ResourceHint};
 pub use types::{Field, Record, RecordId, Type};
@@ -215,6 +217,16 @@ impl Variable {
     /// A variable with no qualifiers.
     pub fn new(name: &str, ty: Type, storage: Storage, at: &Location) -> Self {
         let (type_name, span) = Default::default();
-        Self { name: name.to_owned(), ty, storage, is_restrict: false, is_constant: false, declared_length: None, type_name, span, at: at.clone() }
+        Self {
+            name: name.to_owned(),
+            ty,
+            storage,
+            is_restrict: false,
+            is_constant: false,
+            declared_length: None,
+            type_name,
+            span,
+            at: at.clone(),
+        }
     }
 }

@@ -60,13 +60,24 @@ impl Expr {
     /// The expressions directly inside it.
     pub fn operands(&self) -> Vec<&Self> {
         match &self.kind {
-            ExprKind::Deref(a) | ExprKind::Field(a, ..) | ExprKind::Address(a) | ExprKind::Unary(_, a) | ExprKind::Convert(a) | ExprKind::After(_, a) => vec![a],
-            ExprKind::Element(a, b) | ExprKind::Binary(_, a, b) | ExprKind::Assign { target: a, value: b, .. } => vec![a, b],
+            ExprKind::Deref(a)
+            | ExprKind::Field(a, ..)
+            | ExprKind::Address(a)
+            | ExprKind::Unary(_, a)
+            | ExprKind::Convert(a)
+            | ExprKind::After(_, a) => vec![a],
+            ExprKind::Element(a, b) | ExprKind::Binary(_, a, b) | ExprKind::Assign { target: a, value: b, .. } => {
+                vec![a, b]
+            }
             ExprKind::Select(test, then, otherwise) => vec![test, then, otherwise],
             ExprKind::Call(callee, arguments) => [&**callee].into_iter().chain(arguments).collect(),
             ExprKind::Aggregate(parts) => parts.iter().map(|(_, part)| part).collect(),
             ExprKind::Unknown(operands) => operands.iter().collect(),
-            ExprKind::Literal(_) | ExprKind::Size(_) | ExprKind::Variable(_) | ExprKind::Function(_) | ExprKind::SizeOf(_) => Vec::new(),
+            ExprKind::Literal(_)
+            | ExprKind::Size(_)
+            | ExprKind::Variable(_)
+            | ExprKind::Function(_)
+            | ExprKind::SizeOf(_) => Vec::new(),
         }
     }
 

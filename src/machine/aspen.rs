@@ -41,10 +41,14 @@ impl AspenMachine {
     pub fn read(path: &Path) -> Result<Self> {
         let whole_file = Location::of_file(path);
         let Document::Machine { declarations, components } = aspen::read(path)? else {
-            return Err(Error::new("this file describes an application, not a machine").at(&whole_file).help("give it as the input, and a machine after -m"));
+            return Err(Error::new("this file describes an application, not a machine")
+                .at(&whole_file)
+                .help("give it as the input, and a machine after -m"));
         };
         let root = components.iter().rposition(|component| component.kind == "machine");
-        let root = root.ok_or_else(|| Error::new("this file has no `machine`").at(&whole_file).help("give the file that includes it"))?;
+        let root = root.ok_or_else(|| {
+            Error::new("this file has no `machine`").at(&whole_file).help("give the file that includes it")
+        })?;
         let machine = Self { declarations, components, root };
         machine.servers(None)?;
         Ok(machine)
@@ -62,7 +66,11 @@ impl AspenMachine {
 
     /// The names of its sockets, in order.
     pub fn sockets(&self) -> Result<Vec<&str>> {
-        let sockets = self.servers(None)?.into_iter().filter(|server| server.component.kind == "socket").map(|server| server.component.name.as_str());
+        let sockets = self
+            .servers(None)?
+            .into_iter()
+            .filter(|server| server.component.kind == "socket")
+            .map(|server| server.component.name.as_str());
         Ok(sockets.collect::<indexmap::IndexSet<_>>().into_iter().collect())
     }
 
@@ -70,9 +78,14 @@ impl AspenMachine {
     pub fn socket<'a>(&'a self, wanted: Option<&str>) -> Result<Option<&'a str>> {
         let sockets = self.sockets()?;
         match (wanted, sockets.as_slice()) {
-            (Some(name), _) => sockets.iter().find(|socket| **socket == name).map(|socket| Some(*socket)).ok_or_else(|| Error::unknown("socket", name, &sockets)),
+            (Some(name), _) => sockets
+                .iter()
+                .find(|socket| **socket == name)
+                .map(|socket| Some(*socket))
+                .ok_or_else(|| Error::unknown("socket", name, &sockets)),
             (None, [] | [_]) => Ok(sockets.first().copied()),
-            (None, _) => Err(Error::new(format!("the machine `{}` has several sockets", self.name())).help(format!("choose one with --socket: {}", sockets.join(", ")))),
+            (None, _) => Err(Error::new(format!("the machine `{}` has several sockets", self.name()))
+                .help(format!("choose one with --socket: {}", sockets.join(", ")))),
         }
     }
 
@@ -83,15 +96,26 @@ impl AspenMachine {
         while let Some((server, depth)) = pending.pop() {
             let at = &server.component.source.0;
             if depth > self.components.len() || found.len() > MOST_COMPONENTS {
-                return Err(Error::new(format!("the component `{}` contains itself, or the machine has more than {MOST_COMPONENTS} parts", server.component.name)).at(at));
+                return Err(Error::new(format!(
+                    "the component `{}` contains itself, or the machine has more than {MOST_COMPONENTS} parts",
+                    server.component.name
+                ))
+                .at(at));
             }
             for member in server.component.members.iter().rev() {
                 let Member::Part(kind, count, name) = member else { continue };
                 let part = self.components.iter().rfind(|component| component.name == *name && component.kind == *kind);
-                let of_kind = self.components.iter().filter(|component| component.kind == *kind).map(|component| &component.name);
+                let of_kind =
+                    self.components.iter().filter(|component| component.kind == *kind).map(|component| &component.name);
                 let component = part.ok_or_else(|| Error::unknown(kind, name, of_kind).at(at))?;
                 if kind != "socket" || socket.is_none_or(|socket| socket == name) {
-                    pending.push((Server { component, multiplicities: server.multiplicities.iter().copied().chain(count).collect() }, depth + 1));
+                    pending.push((
+                        Server {
+                            component,
+                            multiplicities: server.multiplicities.iter().copied().chain(count).collect(),
+                        },
+                        depth + 1,
+                    ));
                 }
             }
             found.push(server);

@@ -169,8 +169,14 @@ impl Cpu {
     /// Every limit on a stream of reads by all cores, from the cores outwards.
     pub fn ceilings(&self) -> Vec<Ceiling> {
         let cores = f64::from(self.cores);
-        let caches = ["L1", "L2", "L3"].into_iter().zip(self.caches()).map(|(name, cache)| (name, cache.line * self.clock * (cores / cache.stream.0)));
-        let memory = [("misses in flight", self.core_dram.many_streams * cores), ("DRAM", self.dram.sustained(Pattern::stream(self.l1.line)).bandwidth)];
+        let caches = ["L1", "L2", "L3"]
+            .into_iter()
+            .zip(self.caches())
+            .map(|(name, cache)| (name, cache.line * self.clock * (cores / cache.stream.0)));
+        let memory = [
+            ("misses in flight", self.core_dram.many_streams * cores),
+            ("DRAM", self.dram.sustained(Pattern::stream(self.l1.line)).bandwidth),
+        ];
         caches.chain(memory).map(|(name, bandwidth)| Ceiling { name, bandwidth }).collect()
     }
 

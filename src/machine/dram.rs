@@ -137,7 +137,8 @@ impl Pattern {
 impl Dram {
     /// What the interface allows, if that is known.
     pub fn peak(&self) -> Option<Bandwidth> {
-        let interval = self.timing.as_ref().map(|timing| timing.ccd.max(Cycles(1.0))).or(self.interval).unwrap_or(Cycles(1.0));
+        let interval =
+            self.timing.as_ref().map(|timing| timing.ccd.max(Cycles(1.0))).or(self.interval).unwrap_or(Cycles(1.0));
         Some(self.atom? * self.clock? * f64::from(self.channels?) / interval.0)
     }
 
@@ -150,7 +151,11 @@ impl Dram {
         let commands = (pattern.request / atom).ceil();
         let useful = pattern.request / (atom * commands);
         let (share, cause) = match &self.timing {
-            Some(timing) => timing.share_of_peak(commands * (pattern.run.min(timing.row) / pattern.request).max(1.0), commands, pattern.written),
+            Some(timing) => timing.share_of_peak(
+                commands * (pattern.run.min(timing.row) / pattern.request).max(1.0),
+                commands,
+                pattern.written,
+            ),
             None => (self.efficiency.unwrap_or(1.0), "the interface"),
         };
         Limit { bandwidth: peak * (share * useful), cause }
@@ -158,7 +163,10 @@ impl Dram {
 
     /// What a miss adds to the latency of the last cache, when this share of the requests find their row open.
     pub fn latency(&self, row_hits: f64) -> Seconds {
-        let access = self.timing.as_ref().zip(self.clock).map(|(timing, clock)| (timing.cl + timing.burst + (timing.rp + timing.rcd) * (1.0 - row_hits)) / clock);
+        let access =
+            self.timing.as_ref().zip(self.clock).map(|(timing, clock)| {
+                (timing.cl + timing.burst + (timing.rp + timing.rcd) * (1.0 - row_hits)) / clock
+            });
         self.latency + access.unwrap_or_default()
     }
 }
@@ -170,17 +178,25 @@ impl Timing {
         let ranks = f64::from(self.ranks);
         let gap = fastest.max(self.ccd_long / f64::from(self.groups));
         let close = if written > 0.0 { self.wtp * written + self.rtp * (1.0 - written) } else { self.rtp };
-        let open_to_open = self.rc.max(self.ras + self.rp).max(self.rcd + fastest.max(self.ccd_long) * (columns - 1.0) + close + self.rp);
+        let open_to_open = self
+            .rc
+            .max(self.ras + self.rp)
+            .max(self.rcd + fastest.max(self.ccd_long) * (columns - 1.0) + close + self.rp);
         let constraints = [
             (gap * columns, "column commands (tCCD)"),
             (self.rrd.max(self.faw / 4.0) / ranks, "row activations (tRRD, tFAW)"),
             (open_to_open / (f64::from(self.banks) * ranks), "the bank cycle (tRC)"),
             (Cycles(if self.dual_command_bus { columns.max(2.0) } else { columns + 2.0 }), "the command bus"),
         ];
-        let (period, cause) = constraints.into_iter().rev().max_by(|a, b| a.0.0.total_cmp(&b.0.0)).unwrap_or(constraints[0]);
+        let (period, cause) =
+            constraints.into_iter().rev().max_by(|a, b| a.0.0.total_cmp(&b.0.0)).unwrap_or(constraints[0]);
         // The controller turns the bus round once for each queue of requests.
         let round = gap * (f64::from(self.queue) * commands_per_request);
-        let turning = if written > 0.0 && written < 1.0 { round / (round + (self.rtw + self.wtr - gap * 2.0).max(Cycles(0.0))) } else { 1.0 };
+        let turning = if written > 0.0 && written < 1.0 {
+            round / (round + (self.rtw + self.wtr - gap * 2.0).max(Cycles(0.0)))
+        } else {
+            1.0
+        };
         let refreshing = if self.rfc.0 > 0.0 { (1.0 - self.rfc / self.refi).max(f64::EPSILON) } else { 1.0 };
         (fastest * columns / period * turning * refreshing, cause)
     }

@@ -15,8 +15,22 @@ const LONGEST_CHAIN: usize = 32;
 
 /// Figures that may be 0; every other must be above it.
 const MAY_BE_ZERO: [&str; 16] = [
-    "latency", "spread", "write", "exposed", "fork", "fork_per_doubling", "page_fault", "miss", "launch", "launch_cycles", "block_launch", "controller",
-    "dependent_issue", "core_to_core", "misprediction", "price",
+    "latency",
+    "spread",
+    "write",
+    "exposed",
+    "fork",
+    "fork_per_doubling",
+    "page_fault",
+    "miss",
+    "launch",
+    "launch_cycles",
+    "block_launch",
+    "controller",
+    "dependent_issue",
+    "core_to_core",
+    "misprediction",
+    "price",
 ];
 
 impl Hardware {
@@ -24,7 +38,8 @@ impl Hardware {
     pub fn from_yaml(text: &str, path: &Path, progress: &dyn Progress) -> Result<Self> {
         let whole_file = Location::of_file(path);
         let tree = with_base(text, path, progress, &mut Vec::new())?;
-        let hardware = Self::from_tree(tree).map_err(|(key, error)| error.at(&Location { line: line_of(text, &key), ..whole_file }))?;
+        let hardware = Self::from_tree(tree)
+            .map_err(|(key, error)| error.at(&Location { line: line_of(text, &key), ..whole_file }))?;
         Ok(hardware)
     }
 
@@ -57,19 +72,42 @@ impl Hardware {
             let name = key.rsplit('.').next().unwrap_or_default();
             let number = value.as_f64().or_else(|| value.as_str()?.split(' ').next()?.parse().ok());
             let may_be_zero = MAY_BE_ZERO.contains(&name) || (key.contains(".timing.t") && name != "tREFI");
-            if key.contains('.') && number.is_some_and(|number| !number.is_finite() || number < 0.0 || (number == 0.0 && !may_be_zero)) {
-                let error = Error::new(format!("`{key}` is {}, but it must be {} 0", number.unwrap_or_default(), if may_be_zero { "at least" } else { "above" }));
+            if key.contains('.')
+                && number.is_some_and(|number| !number.is_finite() || number < 0.0 || (number == 0.0 && !may_be_zero))
+            {
+                let error = Error::new(format!(
+                    "`{key}` is {}, but it must be {} 0",
+                    number.unwrap_or_default(),
+                    if may_be_zero { "at least" } else { "above" }
+                ));
                 return Err((key, error));
             }
         }
         let is_described = |dram: &Dram| dram.peak().is_some() || dram.bandwidth.is_some();
         let small_cache = self.cpu.iter().flat_map(|cpu| cpu.caches()).position(|cache| cache.size < cache.line);
         match small_cache {
-            _ if self.cpu.is_none() && self.gpu.is_none() => Err((String::new(), Error::new("this machine has no processor").help("give it a `cpu` or a `gpu`, or `extends`"))),
-            _ if !self.cpu.iter().map(|cpu| &cpu.dram).chain(self.gpu.iter().map(|gpu| &gpu.dram)).all(is_described) => {
-                Err(("dram".to_owned(), Error::new("this memory has no bandwidth").help("give `bandwidth`, or `channels`, `clock` and `atom`")))
+            _ if self.cpu.is_none() && self.gpu.is_none() => Err((
+                String::new(),
+                Error::new("this machine has no processor").help("give it a `cpu` or a `gpu`, or `extends`"),
+            )),
+            _ if !self
+                .cpu
+                .iter()
+                .map(|cpu| &cpu.dram)
+                .chain(self.gpu.iter().map(|gpu| &gpu.dram))
+                .all(is_described) =>
+            {
+                Err((
+                    "dram".to_owned(),
+                    Error::new("this memory has no bandwidth")
+                        .help("give `bandwidth`, or `channels`, `clock` and `atom`"),
+                ))
             }
-            Some(level) => Err((format!("cpu.l{}.size", level + 1), Error::new(format!("the L{} cache is smaller than its line", level + 1)).help("give the size a unit, such as `32KiB`"))),
+            Some(level) => Err((
+                format!("cpu.l{}.size", level + 1),
+                Error::new(format!("the L{} cache is smaller than its line", level + 1))
+                    .help("give the size a unit, such as `32KiB`"),
+            )),
             None => Ok(()),
         }
     }
@@ -78,7 +116,10 @@ impl Hardware {
 /// Every scalar of a tree with its dotted key.
 pub(super) fn figures(tree: &Value, prefix: &str) -> Vec<(String, Value)> {
     match tree.as_mapping() {
-        Some(mapping) => mapping.iter().flat_map(|(key, inner)| figures(inner, &format!("{prefix}{}.", key.as_str().unwrap_or_default()))).collect(),
+        Some(mapping) => mapping
+            .iter()
+            .flat_map(|(key, inner)| figures(inner, &format!("{prefix}{}.", key.as_str().unwrap_or_default())))
+            .collect(),
         None if tree.is_sequence() => Vec::new(),
         None => vec![(prefix.trim_end_matches('.').to_owned(), tree.clone())],
     }
@@ -88,7 +129,11 @@ pub(super) fn figures(tree: &Value, prefix: &str) -> Vec<(String, Value)> {
 fn line_of(text: &str, key: &str) -> u32 {
     key.split('.').fold(0, |line, name| {
         let names_it = |text: &str| text.split(['{', ',', ' ']).any(|word| word.strip_suffix(':') == Some(name));
-        (1..).zip(text.lines()).skip((line as usize).saturating_sub(1)).find(|(_, text)| names_it(text)).map_or(line, |(number, _)| number)
+        (1..)
+            .zip(text.lines())
+            .skip((line as usize).saturating_sub(1))
+            .find(|(_, text)| names_it(text))
+            .map_or(line, |(number, _)| number)
     })
 }
 
@@ -100,22 +145,44 @@ fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<P
     })?;
     match tree.get("format").and_then(Value::as_u64) {
         Some(version) if version > FORMAT_VERSION.into() => {
-            return Err(Error::new(format!("this machine has format {version}, and this release reads up to {FORMAT_VERSION}")).at(&at("format")).help("upgrade tremula"));
+            return Err(Error::new(format!(
+                "this machine has format {version}, and this release reads up to {FORMAT_VERSION}"
+            ))
+            .at(&at("format"))
+            .help("upgrade tremula"));
         }
-        None if tree.get("extends").is_none() => return Err(Error::new("this machine file has no format version").at(&at("format")).help(format!("start it with `format: {FORMAT_VERSION}`"))),
+        None if tree.get("extends").is_none() => {
+            return Err(Error::new("this machine file has no format version")
+                .at(&at("format"))
+                .help(format!("start it with `format: {FORMAT_VERSION}`")));
+        }
         _ => {}
     }
-    let Some(bases) = tree.as_mapping_mut().and_then(|mapping| mapping.shift_remove("extends")) else { return Ok(tree) };
+    let Some(bases) = tree.as_mapping_mut().and_then(|mapping| mapping.shift_remove("extends")) else {
+        return Ok(tree);
+    };
     chain.push(path.to_owned());
     let mut merged = Value::Null;
     for name in bases.as_sequence().cloned().unwrap_or_else(|| vec![bases.clone()]) {
-        let name = name.as_str().ok_or_else(|| Error::new("`extends` takes the name or the path of a machine").at(&at("extends")))?;
+        let name = name
+            .as_str()
+            .ok_or_else(|| Error::new("`extends` takes the name or the path of a machine").at(&at("extends")))?;
         let beside = path.with_file_name(name);
-        let own_text = beside.is_file().then(|| crate::files::read_text(&beside)).transpose()?.or(super::shipped::text(name).map(str::to_owned));
+        let own_text = beside
+            .is_file()
+            .then(|| crate::files::read_text(&beside))
+            .transpose()?
+            .or(super::shipped::text(name).map(str::to_owned));
         let base = match own_text.filter(|text| super::import::is_machine_yaml(text)) {
-            _ if chain.len() > LONGEST_CHAIN => Err(Error::new(format!("`{name}` extends itself")).help("remove one `extends` of the cycle")),
+            _ if chain.len() > LONGEST_CHAIN => {
+                Err(Error::new(format!("`{name}` extends itself")).help("remove one `extends` of the cycle"))
+            }
             Some(text) => with_base(&text, &beside, progress, chain),
-            None => match Machine::load(&[if beside.exists() { beside.to_str().unwrap_or(name) } else { name }], &[], progress) {
+            None => match Machine::load(
+                &[if beside.exists() { beside.to_str().unwrap_or(name) } else { name }],
+                &[],
+                progress,
+            ) {
                 Ok(Machine::Hardware(hardware)) => Ok(hardware.to_tree()),
                 Ok(Machine::Aspen(_)) => Err(Error::new("an Aspen machine cannot be extended")),
                 Err(error) => Err(error),
@@ -124,7 +191,15 @@ fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<P
         merge(&mut merged, base.map_err(|error| error.at(&at("extends")))?);
     }
     chain.pop();
-    merge(&mut merged, serde_yaml::to_value([("name", path.file_stem().unwrap_or_default().to_string_lossy())].into_iter().collect::<std::collections::BTreeMap<_, _>>()).unwrap_or_default());
+    merge(
+        &mut merged,
+        serde_yaml::to_value(
+            [("name", path.file_stem().unwrap_or_default().to_string_lossy())]
+                .into_iter()
+                .collect::<std::collections::BTreeMap<_, _>>(),
+        )
+        .unwrap_or_default(),
+    );
     merge(&mut merged, tree);
     Ok(merged)
 }
@@ -132,7 +207,9 @@ fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<P
 /// Lays `changes` over `base`: mappings merge, lists join and other values replace.
 pub(super) fn merge(base: &mut Value, changes: Value) {
     match (base, changes) {
-        (Value::Mapping(base), Value::Mapping(changes)) => changes.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value)),
+        (Value::Mapping(base), Value::Mapping(changes)) => {
+            changes.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
+        }
         (Value::Sequence(base), Value::Sequence(more)) => base.extend(more),
         (base, replacement) => *base = replacement,
     }

@@ -126,11 +126,14 @@ impl Machine {
             [name] if shipped_names().any(|known| known == *name) => (shipped::load(name)?, changes.to_vec()),
             [name] if Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("aspen")) => {
                 if let Some(change) = changes.first() {
-                    return Err(Error::new(format!("an Aspen machine has no key `{}`", change.key)).help("set its params with -p"));
+                    return Err(Error::new(format!("an Aspen machine has no key `{}`", change.key))
+                        .help("set its params with -p"));
                 }
                 return AspenMachine::read(Path::new(name)).map(Self::Aspen);
             }
-            [name] if !Path::new(name).exists() && !name.contains(['/', '.']) => return Err(Error::unknown("machine", name, shipped_names().chain([HOST]))),
+            [name] if !Path::new(name).exists() && !name.contains(['/', '.']) => {
+                return Err(Error::unknown("machine", name, shipped_names().chain([HOST])));
+            }
             _ => import::read(&names.iter().map(Path::new).collect::<Vec<_>>(), changes, progress)?,
         };
         hardware.complete()?;
@@ -160,11 +163,17 @@ impl Hardware {
         if self.gpu.is_some() && (self.cpu.is_none() || self.link.is_none()) {
             let default = shipped::default_host()?;
             if self.cpu.is_none() {
-                self.assumptions.push(format!("code outside parallel regions runs on a default host: {}; change it with --set cpu.KEY=VALUE", default.description));
+                self.assumptions.push(format!(
+                    "code outside parallel regions runs on a default host: {}; change it with --set cpu.KEY=VALUE",
+                    default.description
+                ));
                 (self.cpu, self.offloads_all) = (default.cpu, true);
             }
             if let (None, Some(link)) = (self.link, default.link) {
-                self.assumptions.push(format!("transfers cross a default link of {} and {}; change it with --set link.bandwidth=VALUE", link.bandwidth, link.latency));
+                self.assumptions.push(format!(
+                    "transfers cross a default link of {} and {}; change it with --set link.bandwidth=VALUE",
+                    link.bandwidth, link.latency
+                ));
                 self.link = Some(link);
             }
         }
@@ -173,7 +182,10 @@ impl Hardware {
 
     /// The memory of its main processor, and the bytes of one request to it.
     pub fn main_memory(&self) -> Option<(&Dram, Bytes)> {
-        self.gpu.as_ref().map(|gpu| (&gpu.dram, gpu.request())).or(self.cpu.as_ref().map(|cpu| (&cpu.dram, cpu.l1.line)))
+        self.gpu
+            .as_ref()
+            .map(|gpu| (&gpu.dram, gpu.request()))
+            .or(self.cpu.as_ref().map(|cpu| (&cpu.dram, cpu.l1.line)))
     }
 
     /// Every limit on a stream of reads by all cores of its main processor, from the cores outwards.

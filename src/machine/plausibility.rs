@@ -15,7 +15,8 @@ const NOTABLE_SHORTFALL: f64 = 0.75;
 impl Hardware {
     /// What about it is not plausible hardware, or would surprise someone who takes its figures at face value.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<String> = self.cpu.iter().flat_map(|cpu| dram_warnings(&cpu.dram, cpu.peak_flops(4.0))).collect();
+        let mut warnings: Vec<String> =
+            self.cpu.iter().flat_map(|cpu| dram_warnings(&cpu.dram, cpu.peak_flops(4.0))).collect();
         warnings.extend(self.gpu.iter().flat_map(gpu_warnings));
         warnings
     }
@@ -26,17 +27,26 @@ fn dram_warnings(dram: &Dram, peak_flops: f64) -> Vec<String> {
     if let (Some(peak), Some(channels)) = (dram.peak(), dram.channels) {
         let per_channel = peak / f64::from(channels);
         if per_channel > FASTEST_CHANNEL || peak.0 / peak_flops > MOST_BYTES_PER_FLOP {
-            let figures = format!("{} GB/s ({per_channel} a channel, {} bytes per peak flop)", rounded(peak.0 / 1e9), rounded(peak.0 / peak_flops));
+            let figures = format!(
+                "{} GB/s ({per_channel} a channel, {} bytes per peak flop)",
+                rounded(peak.0 / 1e9),
+                rounded(peak.0 / peak_flops)
+            );
             warnings.push(format!("the DRAM works out at {figures}, which is not plausible hardware; check that the clock is the command clock and the bus width that of one chip"));
         }
     }
     if let (Some(timing), Some(clock)) = (&dram.timing, dram.clock) {
         let bank_cycle = timing.rc.max(timing.ras + timing.rp) / clock;
         if bank_cycle < SHORTEST_BANK_CYCLE {
-            warnings.push(format!("a DRAM bank cycles in {bank_cycle}, where real ones take 35 to 60 ns; the timings suit a slower clock"));
+            warnings.push(format!(
+                "a DRAM bank cycles in {bank_cycle}, where real ones take 35 to 60 ns; the timings suit a slower clock"
+            ));
         }
         if timing.burst.0 > 0.0 && timing.ccd != timing.burst {
-            warnings.push(format!("tCCD ({}) differs from the burst ({}), so the peak is not the pin rate that a datasheet quotes", timing.ccd, timing.burst));
+            warnings.push(format!(
+                "tCCD ({}) differs from the burst ({}), so the peak is not the pin rate that a datasheet quotes",
+                timing.ccd, timing.burst
+            ));
         }
     }
     warnings
@@ -45,14 +55,30 @@ fn dram_warnings(dram: &Dram, peak_flops: f64) -> Vec<String> {
 fn gpu_warnings(gpu: &Gpu) -> Vec<String> {
     let mut warnings = dram_warnings(&gpu.dram, gpu.peak_flops(&gpu.single));
     if let Some(cache) = gpu.l2.as_ref().filter(|cache| !cache.caches_global) {
-        warnings.push(format!("the L2 of {} serves textures only, so global accesses go past it to DRAM", cache.size.exact()));
+        warnings.push(format!(
+            "the L2 of {} serves textures only, so global accesses go past it to DRAM",
+            cache.size.exact()
+        ));
     }
     let from_dram = gpu.dram.sustained(Pattern::stream(gpu.request())).bandwidth;
-    if let Some(lowest) = gpu.ceilings().into_iter().min_by(|a, b| a.bandwidth.0.total_cmp(&b.bandwidth.0)).filter(|lowest| lowest.bandwidth < from_dram * NOTABLE_SHORTFALL) {
-        warnings.push(format!("the {} caps reads at {:.1} GB/s, well below the {from_dram} that the DRAM sustains", lowest.name, lowest.bandwidth.0 / 1e9));
+    if let Some(lowest) = gpu
+        .ceilings()
+        .into_iter()
+        .min_by(|a, b| a.bandwidth.0.total_cmp(&b.bandwidth.0))
+        .filter(|lowest| lowest.bandwidth < from_dram * NOTABLE_SHORTFALL)
+    {
+        warnings.push(format!(
+            "the {} caps reads at {:.1} GB/s, well below the {from_dram} that the DRAM sustains",
+            lowest.name,
+            lowest.bandwidth.0 / 1e9
+        ));
     }
     if let Some(atom) = gpu.dram.atom.filter(|atom| gpu.request() < *atom * NOTABLE_SHORTFALL) {
-        warnings.push(format!("each request of {} takes a DRAM burst of {}, so reads reach at most {from_dram}", gpu.request().exact(), atom.exact()));
+        warnings.push(format!(
+            "each request of {} takes a DRAM burst of {}, so reads reach at most {from_dram}",
+            gpu.request().exact(),
+            atom.exact()
+        ));
     }
     warnings
 }

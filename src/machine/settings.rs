@@ -7,7 +7,8 @@ use super::file::{figures, merge};
 use crate::error::{Error, Result};
 
 /// Keys that can be set although the machine does not have them yet.
-const OPTIONAL: [&str; 6] = ["power", "price", "cpu.dram.capacity", "gpu.dram.capacity", "network.bandwidth", "network.latency"];
+const OPTIONAL: [&str; 6] =
+    ["power", "price", "cpu.dram.capacity", "gpu.dram.capacity", "network.bandwidth", "network.latency"];
 
 /// A new value for one key of a machine.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,9 +36,18 @@ impl Hardware {
     pub fn figures(&self) -> Vec<(String, f64)> {
         let number = |value: &Value| {
             let units = ["B", "Hz", "s", "B/s", "cycles", "W"];
-            value.as_f64().or_else(|| value.as_str().and_then(|text| units.iter().filter(|unit| text.ends_with(*unit)).find_map(|unit| crate::units::parse(text, unit).ok())))
+            value.as_f64().or_else(|| {
+                value.as_str().and_then(|text| {
+                    units
+                        .iter()
+                        .filter(|unit| text.ends_with(*unit))
+                        .find_map(|unit| crate::units::parse(text, unit).ok())
+                })
+            })
         };
-        let settable = figures(&self.to_tree(), "").into_iter().filter(|(key, _)| key.contains('.') || OPTIONAL.contains(&key.as_str()));
+        let settable = figures(&self.to_tree(), "")
+            .into_iter()
+            .filter(|(key, _)| key.contains('.') || OPTIONAL.contains(&key.as_str()));
         settable.filter_map(|(key, value)| Some((key, number(&value)?))).collect()
     }
 
@@ -46,12 +56,20 @@ impl Hardware {
         let own = figures(&self.to_tree(), "").into_iter().map(|(key, _)| key).filter(|key| key.contains('.'));
         let keys: Vec<String> = own.chain(OPTIONAL.map(str::to_owned)).collect();
         let (wanted, main) = (key.to_lowercase().replace("host.", "cpu."), self.main_prefix());
-        let whole = [format!("{main}{wanted}"), wanted.clone()].into_iter().find_map(|full| keys.iter().find(|known| known.to_lowercase() == full));
-        let ends_so = |known: &&String| known.starts_with(main) && known.to_lowercase().replace(".timing.", ".").ends_with(&format!(".{wanted}"));
+        let whole = [format!("{main}{wanted}"), wanted.clone()]
+            .into_iter()
+            .find_map(|full| keys.iter().find(|known| known.to_lowercase() == full));
+        let ends_so = |known: &&String| {
+            known.starts_with(main) && known.to_lowercase().replace(".timing.", ".").ends_with(&format!(".{wanted}"))
+        };
         match (whole, keys.iter().filter(ends_so).collect::<Vec<_>>().as_slice()) {
             (Some(full), _) | (None, &[full]) => Ok(full.clone()),
-            _ if wanted.starts_with("dram.") && keys.contains(&format!("{main}dram.bandwidth")) && ["dram.clock", "dram.channels"].contains(&wanted.as_str()) => {
-                Err(Error::new(format!("`{key}` is not known for {}, whose memory was only measured", self.name)).help("set `dram.bandwidth` instead"))
+            _ if wanted.starts_with("dram.")
+                && keys.contains(&format!("{main}dram.bandwidth"))
+                && ["dram.clock", "dram.channels"].contains(&wanted.as_str()) =>
+            {
+                Err(Error::new(format!("`{key}` is not known for {}, whose memory was only measured", self.name))
+                    .help("set `dram.bandwidth` instead"))
             }
             _ => Err(Error::unknown("machine key", key, keys.iter().map(|known| known.trim_start_matches(main)))),
         }
@@ -68,7 +86,10 @@ impl Hardware {
                 (_, Ok(switch)) => Value::from(switch),
                 _ => Value::from(change.value.as_str()),
             };
-            merge(&mut tree, key.rsplit('.').fold(value, |inner, name| Value::Mapping(Mapping::from_iter([(name.into(), inner)]))));
+            merge(
+                &mut tree,
+                key.rsplit('.').fold(value, |inner, name| Value::Mapping(Mapping::from_iter([(name.into(), inner)]))),
+            );
         }
         let mut changed = Self::from_tree(tree).map_err(|(_, error)| error)?;
         // One core keeps its share of a memory that is known only by its bandwidth.
@@ -76,7 +97,8 @@ impl Hardware {
             let pattern = super::Pattern::stream(before.l1.line);
             let ratio = after.dram.sustained(pattern).bandwidth / before.dram.sustained(pattern).bandwidth;
             if after.core_dram == before.core_dram && before.dram.peak().is_none() {
-                (after.core_dram.one_stream, after.core_dram.many_streams) = (before.core_dram.one_stream * ratio, before.core_dram.many_streams * ratio);
+                (after.core_dram.one_stream, after.core_dram.many_streams) =
+                    (before.core_dram.one_stream * ratio, before.core_dram.many_streams * ratio);
                 after.core_dram.write = before.core_dram.write / ratio;
             }
         }

@@ -42,29 +42,56 @@ struct Pricer<'a> {
 
 impl<'a> Pricer<'a> {
     /// `application` must already know the machine's declarations.
-    fn new(application: &'a Application, settings: &Settings, machine: &'a AspenMachine, socket: Option<&str>) -> Result<Self> {
+    fn new(
+        application: &'a Application,
+        settings: &Settings,
+        machine: &'a AspenMachine,
+        socket: Option<&str>,
+    ) -> Result<Self> {
         let servers = machine.servers(machine.socket(socket)?)?;
         let conflicts = servers.iter().flat_map(|server| &server.component.members).filter_map(|member| match member {
             Member::Conflict(first, second) => Some((first.as_str(), second.as_str())),
             _ => None,
         });
         let evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
-        Ok(Self { evaluator, conflicts: conflicts.collect(), servers, found: HashMap::new(), prices: HashMap::new(), is_generated: application.is_generated(), has_power: None })
+        Ok(Self {
+            evaluator,
+            conflicts: conflicts.collect(),
+            servers,
+            found: HashMap::new(),
+            prices: HashMap::new(),
+            is_generated: application.is_generated(),
+            has_power: None,
+        })
     }
 
     fn instances(&mut self, server: usize) -> Result<Poly> {
         let server = self.servers[server].clone();
-        let factors = server.multiplicities.iter().map(|count| self.evaluator.value(count).map_err(|error| error.at(&server.component.source.0)));
+        let factors = server
+            .multiplicities
+            .iter()
+            .map(|count| self.evaluator.value(count).map_err(|error| error.at(&server.component.source.0)));
         factors.into_iter().try_fold(Poly::int(1), |product, factor| Ok(product * factor?))
     }
 
     fn server_of(&mut self, resource: &str) -> Result<(usize, Poly)> {
         if !self.found.contains_key(resource) {
-            let served = self.servers.iter().flat_map(|server| &server.component.members).filter_map(|member| if let Member::Resource(known) = member { Some(&known.name) } else { None });
-            let server = self.servers.iter().position(|server| server.resource(resource).is_some()).ok_or_else(|| Error::unknown("resource of this socket", resource, served))?;
+            let served = self
+                .servers
+                .iter()
+                .flat_map(|server| &server.component.members)
+                .filter_map(|member| if let Member::Resource(known) = member { Some(&known.name) } else { None });
+            let server = self
+                .servers
+                .iter()
+                .position(|server| server.resource(resource).is_some())
+                .ok_or_else(|| Error::unknown("resource of this socket", resource, served))?;
             let instances = self.instances(server)?;
             if instances.as_number().is_some_and(|count| !count.is_positive()) {
-                return Err(Error::new(format!("the machine has {instances} of `{}`, which serves {resource}", self.servers[server].component.name)));
+                return Err(Error::new(format!(
+                    "the machine has {instances} of `{}`, which serves {resource}",
+                    self.servers[server].component.name
+                )));
             }
             self.found.insert(resource.to_owned(), (server, instances));
         }
@@ -75,12 +102,23 @@ impl<'a> Pricer<'a> {
     fn serial_time(&mut self, demand: &Demand, server: usize) -> Result<Poly> {
         let Some(resource) = self.servers[server].resource(&demand.resource) else { return Ok(Poly::ZERO) };
         let at = &self.servers[server].component.source.0;
-        let mut time = self.evaluator.value_with(&[(&resource.formal, &demand.amount)], &resource.seconds).map_err(|error| error.at(at))?;
+        let mut time = self
+            .evaluator
+            .value_with(&[(&resource.formal, &demand.amount)], &resource.seconds)
+            .map_err(|error| error.at(at))?;
         for (name, argument) in &demand.traits {
             let Some(modifier) = resource.modifiers.iter().find(|modifier| modifier.name == *name) else { continue };
-            let missing = || Error::new(format!("the trait `{name}` needs an argument with a value on this machine")).help(format!("write `{name}(...)`"));
-            let given = modifier.formal.as_deref().map(|formal| argument.as_ref().map(|argument| (formal, argument)).ok_or_else(missing)).transpose()?;
-            let bindings: Vec<(&str, &Poly)> = [(resource.formal.as_str(), &demand.amount), ("base", &time)].into_iter().chain(given).collect();
+            let missing = || {
+                Error::new(format!("the trait `{name}` needs an argument with a value on this machine"))
+                    .help(format!("write `{name}(...)`"))
+            };
+            let given = modifier
+                .formal
+                .as_deref()
+                .map(|formal| argument.as_ref().map(|argument| (formal, argument)).ok_or_else(missing))
+                .transpose()?;
+            let bindings: Vec<(&str, &Poly)> =
+                [(resource.formal.as_str(), &demand.amount), ("base", &time)].into_iter().chain(given).collect();
             time = self.evaluator.value_with(&bindings, &modifier.seconds).map_err(|error| error.at(at))?;
         }
         Ok(time)
@@ -97,14 +135,22 @@ impl<'a> Pricer<'a> {
     fn price(&mut self, block: &Block) -> Result<Vec<(Key, Poly)>> {
         let mut busy: BTreeMap<&str, Poly> = BTreeMap::new();
         let mut parts = Vec::new();
-        let is_lifetime = |demand: &&Demand| [vocabulary::ALLOCATES, "resizes", vocabulary::FREES].iter().any(|event| demand.resource == *event || demand.has(event));
+        let is_lifetime = |demand: &&Demand| {
+            [vocabulary::ALLOCATES, "resizes", vocabulary::FREES]
+                .iter()
+                .any(|event| demand.resource == *event || demand.has(event))
+        };
         for demand in block.demands.iter().filter(|demand| !is_lifetime(demand)) {
-            if self.is_generated && [vocabulary::INTRACOMM, vocabulary::MESSAGES].contains(&demand.resource.as_str()) && self.server_of(&demand.resource).is_err() {
+            if self.is_generated
+                && [vocabulary::INTRACOMM, vocabulary::MESSAGES].contains(&demand.resource.as_str())
+                && self.server_of(&demand.resource).is_err()
+            {
                 continue;
             }
             let (server, instances) = self.server_of(&demand.resource)?;
             let serial = self.serial_time(demand, server)?;
-            let watts = self.power(server, |member| if let Member::DynamicPower(watts) = member { Some(watts) } else { None });
+            let watts =
+                self.power(server, |member| if let Member::DynamicPower(watts) = member { Some(watts) } else { None });
             parts.push((Key::Joules, &(&serial * &block.tasks) * &watts));
             parts.extend((demand.resource == vocabulary::FLOPS).then(|| (Key::Flops, &demand.amount * &block.tasks)));
             let total = busy.entry(&demand.resource).or_default();
@@ -113,13 +159,18 @@ impl<'a> Pricer<'a> {
         // Resources that conflicts join within this block do not overlap.
         let mut groups: Vec<(Vec<&str>, Poly)> = Vec::new();
         for (name, time) in &busy {
-            let conflicts = |other: &&str| self.conflicts.contains(&(name, other)) || self.conflicts.contains(&(other, name));
-            let joined = groups.extract_if(.., |(names, _)| names.iter().any(conflicts)).fold((vec![*name], time.clone()), |a, b| ([a.0, b.0].concat(), a.1 + b.1));
+            let conflicts =
+                |other: &&str| self.conflicts.contains(&(name, other)) || self.conflicts.contains(&(other, name));
+            let joined = groups
+                .extract_if(.., |(names, _)| names.iter().any(conflicts))
+                .fold((vec![*name], time.clone()), |a, b| ([a.0, b.0].concat(), a.1 + b.1));
             groups.push(joined);
         }
         let seconds = groups.into_iter().map(|(_, time)| time).reduce(|a, b| a.greatest(&b)).unwrap_or_default();
         parts.extend(busy.keys().all(|name| *name == vocabulary::INTRACOMM).then(|| (Key::Transfer, seconds.clone())));
-        parts.extend(busy.into_iter().map(|(name, time)| (Key::Busy(name.to_owned()), time)).chain([(Key::Seconds, seconds)]));
+        parts.extend(
+            busy.into_iter().map(|(name, time)| (Key::Busy(name.to_owned()), time)).chain([(Key::Seconds, seconds)]),
+        );
         Ok(parts)
     }
 
@@ -147,9 +198,14 @@ impl<'a> Pricer<'a> {
         for step in steps {
             if let Step::Call(call) = step {
                 if tree.len() >= LARGEST_CALL_TREE {
-                    return Err(Error::new(format!("the call tree has more than the limit of {LARGEST_CALL_TREE} calls")).help("start lower in it with --entry"));
+                    return Err(Error::new(format!(
+                        "the call tree has more than the limit of {LARGEST_CALL_TREE} calls"
+                    ))
+                    .help("start lower in it with --entry"));
                 }
-                let seconds = context.tally(&call.body, &mut |block| Ok(self.priced(block)?.iter().filter(|(key, _)| *key == Key::Seconds).cloned().collect()))?;
+                let seconds = context.tally(&call.body, &mut |block| {
+                    Ok(self.priced(block)?.iter().filter(|(key, _)| *key == Key::Seconds).cloned().collect())
+                })?;
                 let calls = context.runs()?.as_number().map_or(0.0, |calls| calls.to_f64());
                 tree.push(KernelTime::new(&call.kernel, depth, calls, Seconds(value(&seconds, &Key::Seconds))));
             }
@@ -166,15 +222,28 @@ fn value(tally: &Tally<Key>, key: &Key) -> f64 {
 }
 
 fn busy_times(tally: &Tally<Key>) -> Vec<ResourceTime> {
-    tally.keys().filter_map(|key| if let Key::Busy(name) = key { Some(ResourceTime::new(name, Seconds(value(tally, key)))) } else { None }).collect()
+    tally
+        .keys()
+        .filter_map(|key| {
+            if let Key::Busy(name) = key { Some(ResourceTime::new(name, Seconds(value(tally, key)))) } else { None }
+        })
+        .collect()
 }
 
-pub(super) fn predict(application: &Application, settings: &Settings, machine: &AspenMachine, options: &Options) -> Result<Prediction> {
-    let joined = crate::flatten::for_aspen_machine(application, &application.with_own_settings(settings))?.with_machine(&machine.declarations)?;
+pub(super) fn predict(
+    application: &Application,
+    settings: &Settings,
+    machine: &AspenMachine,
+    options: &Options,
+) -> Result<Prediction> {
+    let joined = crate::flatten::for_aspen_machine(application, &application.with_own_settings(settings))?
+        .with_machine(&machine.declarations)?;
     let mut pricer = Pricer::new(&joined, settings, machine, options.socket.as_deref())?;
     let flow = pricer.flow()?;
     let total = pricer.tally(&flow.steps, &Context::new(&flow.facts))?;
-    let limit = |resources: &[ResourceTime]| heaviest(resources.iter().map(|resource| (resource.name.as_str(), resource.seconds)));
+    let limit = |resources: &[ResourceTime]| {
+        heaviest(resources.iter().map(|resource| (resource.name.as_str(), resource.seconds)))
+    };
     let mut regions = Vec::new();
     for region in flow.regions(application.is_generated())? {
         let (mut sum, mut runs) = (Tally::new(), 0.0);
@@ -205,21 +274,34 @@ pub(super) fn predict(application: &Application, settings: &Settings, machine: &
     }
     let mut idle = Poly::ZERO;
     for server in 0..pricer.servers.len() {
-        let watts = pricer.power(server, |member| if let Member::StaticPower(watts) = member { Some(watts) } else { None });
+        let watts =
+            pricer.power(server, |member| if let Member::StaticPower(watts) = member { Some(watts) } else { None });
         idle = if watts.is_zero() { idle } else { idle + watts * pricer.instances(server)? };
     }
-    let marked: Vec<&RegionTime> = regions.iter().filter(|region| application.is_generated() && region.kind != Placement::Serial).collect();
+    let marked: Vec<&RegionTime> =
+        regions.iter().filter(|region| application.is_generated() && region.kind != Placement::Serial).collect();
     let own: Vec<&str> = application.parameter_names().map(vocabulary::source_name).collect();
     Ok(Prediction {
-        parameters: pricer.evaluator.parameters().into_iter().filter(|parameter| own.contains(&parameter.name.as_str()) || settings.contains_key(&parameter.name)).collect(),
+        parameters: pricer
+            .evaluator
+            .parameters()
+            .into_iter()
+            .filter(|parameter| own.contains(&parameter.name.as_str()) || settings.contains_key(&parameter.name))
+            .collect(),
         seconds,
-        kernel_seconds: if marked.is_empty() { seconds - transfer_seconds } else { marked.iter().map(|region| region.seconds).sum() },
+        kernel_seconds: if marked.is_empty() {
+            seconds - transfer_seconds
+        } else {
+            marked.iter().map(|region| region.seconds).sum()
+        },
         transfer_seconds,
         bound: limit(&busy_times(&total)),
-        joules: idle.as_number().filter(|_| pricer.has_power == Some(true)).map(|idle| value(&total, &Key::Joules) + idle.to_f64() * seconds.0),
+        joules: idle
+            .as_number()
+            .filter(|_| pricer.has_power == Some(true))
+            .map(|idle| value(&total, &Key::Joules) + idle.to_f64() * seconds.0),
         calls: options.by_kernel.then(|| CallProfile::new(tree)),
         regions,
         ..Prediction::default()
     })
 }
-

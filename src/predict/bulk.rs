@@ -17,14 +17,17 @@ impl Bulk {
 
     /// Its instructions, each of `lanes` elements if it is vectorised.
     pub fn instructions(&self, lanes: f64, can_fuse: bool) -> f64 {
-        self.amount / if self.has(word::SIMD) { lanes } else { 1.0 } / if self.has(word::FUSED) && can_fuse { 2.0 } else { 1.0 }
+        self.amount
+            / if self.has(word::SIMD) { lanes } else { 1.0 }
+            / if self.has(word::FUSED) && can_fuse { 2.0 } else { 1.0 }
     }
 
     /// The bytes that it moves, when memory moves `line` bytes at a time.
     pub fn traffic(&self, line: f64) -> f64 {
         let element = self.element.unwrap_or(DEFAULT_ELEMENT).max(1.0);
         // OpenARC gives strides in elements, and hand-written models in bytes.
-        let apart = self.stride.map(|stride| if self.element.is_some() { stride.abs() } else { stride.abs() * element });
+        let apart =
+            self.stride.map(|stride| if self.element.is_some() { stride.abs() } else { stride.abs() * element });
         let spacing = if self.has(word::RANDOM) { line } else { apart.unwrap_or(element) };
         self.amount * (spacing.min(line) / element).max(1.0)
     }

@@ -51,7 +51,8 @@ impl CallProfile {
         let mut flat: IndexMap<&str, KernelTime> = IndexMap::new();
         for call in &tree {
             let total = flat.entry(&call.kernel).or_insert_with(|| KernelTime::new(&call.kernel, 0, 0.0, Seconds(0.0)));
-            (total.calls, total.self_seconds, total.seconds) = (total.calls + call.calls, total.self_seconds + call.self_seconds, total.seconds + call.seconds);
+            (total.calls, total.self_seconds, total.seconds) =
+                (total.calls + call.calls, total.self_seconds + call.self_seconds, total.seconds + call.seconds);
         }
         let mut flat: Vec<KernelTime> = flat.into_values().collect();
         flat.sort_by(|a, b| b.self_seconds.0.total_cmp(&a.self_seconds.0));

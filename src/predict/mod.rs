@@ -41,23 +41,32 @@ pub struct Options {
 }
 
 /// Predicts `application`, with the given parameter values, on `machine`.
-pub fn predict(application: &Application, settings: &Settings, machine: &Machine, options: &Options) -> Result<Prediction> {
+pub fn predict(
+    application: &Application,
+    settings: &Settings,
+    machine: &Machine,
+    options: &Options,
+) -> Result<Prediction> {
     let mut prediction = match machine {
         Machine::Aspen(machine) => aspen::predict(application, settings, machine, options)?,
         Machine::Hardware(hardware) => {
             if let Some(socket) = &options.socket {
-                return Err(Error::new(format!("`{}` has no socket named `{socket}`", hardware.name)).help("--socket is for machines written in Aspen"));
+                return Err(Error::new(format!("`{}` has no socket named `{socket}`", hardware.name))
+                    .help("--socket is for machines written in Aspen"));
             }
             let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
             let flow = evaluator.flow()?;
             require_sizes(&flow)?;
-            let cold = options.cold || application.flag(vocabulary::WHOLE_PROGRAM) == Some(1) || !application.is_generated();
-            let prediction = node::predict(&flow, application.is_generated(), hardware, &Options { cold, ..options.clone() })?;
+            let cold =
+                options.cold || application.flag(vocabulary::WHOLE_PROGRAM) == Some(1) || !application.is_generated();
+            let prediction =
+                node::predict(&flow, application.is_generated(), hardware, &Options { cold, ..options.clone() })?;
             Prediction { parameters: evaluator.parameters(), ..prediction }
         }
     };
     if !(prediction.seconds.0.is_finite() && prediction.seconds.0 >= 0.0) {
-        return Err(Error::new(format!("the model gives a time of {} s", prediction.seconds.0)).help("check that the sizes are in range and that no amount is negative"));
+        return Err(Error::new(format!("the model gives a time of {} s", prediction.seconds.0))
+            .help("check that the sizes are in range and that no amount is negative"));
     }
     (prediction.model, prediction.machine) = (application.model().name.clone(), machine.name().to_owned());
     let own = application.with_own_settings(settings);
@@ -66,15 +75,25 @@ pub fn predict(application: &Application, settings: &Settings, machine: &Machine
 }
 
 /// The time with every branch that depends on data never and always taken, if there is one and it matters.
-pub fn range(application: &Application, settings: &Settings, machine: &Machine, options: &Options) -> Result<Option<(Seconds, Seconds)>> {
-    let open = application.notes().into_iter().filter_map(|note| note.open).filter(|(name, kind)| *kind == OpenKind::Odds && !settings.contains_key(name));
+pub fn range(
+    application: &Application,
+    settings: &Settings,
+    machine: &Machine,
+    options: &Options,
+) -> Result<Option<(Seconds, Seconds)>> {
+    let open = application
+        .notes()
+        .into_iter()
+        .filter_map(|note| note.open)
+        .filter(|(name, kind)| *kind == OpenKind::Odds && !settings.contains_key(name));
     let branches: Vec<String> = open.map(|(name, _)| name).collect();
     if branches.is_empty() {
         return Ok(None);
     }
     let time = |odds: Option<i64>| {
         let decided = branches.iter().filter_map(|name| Some((name.clone(), odds?.into())));
-        predict(application, &settings.clone().into_iter().chain(decided).collect(), machine, options).map(|prediction| prediction.seconds)
+        predict(application, &settings.clone().into_iter().chain(decided).collect(), machine, options)
+            .map(|prediction| prediction.seconds)
     };
     // Even odds can cost more than either certainty, as the branch is then hard to foresee.
     let (never, always, even) = (time(Some(0))?, time(Some(1))?, time(None)?);
@@ -90,19 +109,33 @@ fn require_sizes(flow: &Flow) -> Result<()> {
     };
     for_each_step(&flow.steps, &mut |step| {
         let polys: Vec<&Poly> = match step {
-            Step::Block(block) => block.demands.iter().flat_map(|demand| [&demand.amount].into_iter().chain(demand.arguments(vocabulary::AT))).chain([&block.tasks]).collect(),
+            Step::Block(block) => block
+                .demands
+                .iter()
+                .flat_map(|demand| [&demand.amount].into_iter().chain(demand.arguments(vocabulary::AT)))
+                .chain([&block.tasks])
+                .collect(),
             Step::Loop(nest) => vec![&nest.trips],
             Step::Chance(arms) => arms.iter().map(|(odds, _)| odds).collect(),
-            Step::Guard(cond, ..) => return drop(cond.any_symbol(&mut note)),
+            Step::Guard(cond, ..) => {
+                cond.any_symbol(&mut note);
+                Vec::new()
+            }
             _ => Vec::new(),
         };
-        polys.into_iter().for_each(|poly| drop(poly.any_symbol(&mut note)));
+        for poly in polys {
+            poly.any_symbol(&mut note);
+        }
     });
     let names: Vec<String> = missing.into_iter().collect();
     let options: Vec<String> = names.iter().map(|name| format!("-p {name}=VALUE")).collect();
     match names.len() {
         0 => Ok(()),
-        1 => Err(Error::new(format!("the size `{}` has no value", names[0])).help(format!("give it with {}", options[0]))),
-        _ => Err(Error::new(format!("the sizes `{}` have no value", names.join("`, `"))).help(format!("give them with {}", options.join(" ")))),
+        1 => {
+            Err(Error::new(format!("the size `{}` has no value", names[0]))
+                .help(format!("give it with {}", options[0])))
+        }
+        _ => Err(Error::new(format!("the sizes `{}` have no value", names.join("`, `")))
+            .help(format!("give them with {}", options.join(" ")))),
     }
 }

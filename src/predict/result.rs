@@ -135,7 +135,13 @@ impl ResourceTime {
 pub(super) fn heaviest<'a>(parts: impl IntoIterator<Item = (&'a str, Seconds)>) -> String {
     let mut totals: IndexMap<&str, Seconds> = IndexMap::new();
     parts.into_iter().for_each(|(name, seconds)| *totals.entry(name).or_default() += seconds);
-    totals.into_iter().rev().filter(|(_, seconds)| seconds.0 > 0.0).max_by(|a, b| a.1.0.total_cmp(&b.1.0)).map_or("nothing", |(name, _)| name).to_owned()
+    totals
+        .into_iter()
+        .rev()
+        .filter(|(_, seconds)| seconds.0 > 0.0)
+        .max_by(|a, b| a.1.0.total_cmp(&b.1.0))
+        .map_or("nothing", |(name, _)| name)
+        .to_owned()
 }
 
 /// The cost of the statements directly inside one loop, on any processor.

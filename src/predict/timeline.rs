@@ -42,25 +42,37 @@ impl Timeline<'_> {
 
     fn overlaps(&self, id: LoopId) -> bool {
         self.program.loops[self.program.subtree(id)].iter().any(|nest| {
-            nest.as_region().is_some_and(|region| region.queue.is_some()) || nest.items.iter().any(|item| matches!(item, Item::Transfer(Transfer { queue: Some(_), .. }) | Item::Wait { .. }))
+            nest.as_region().is_some_and(|region| region.queue.is_some())
+                || nest
+                    .items
+                    .iter()
+                    .any(|item| matches!(item, Item::Transfer(Transfer { queue: Some(_), .. }) | Item::Wait { .. }))
         })
     }
 
     /// One trip of a loop; work that does not run in every trip takes its share.
     fn body(&self, id: LoopId, clocks: &mut Clocks) {
         let nest = &self.program.loops[id];
-        let transfers = nest.items.iter().filter_map(|item| if let Item::Transfer(transfer) = item { Some((self.transfer_time)(transfer)) } else { None });
+        let transfers = nest.items.iter().filter_map(|item| {
+            if let Item::Transfer(transfer) = item { Some((self.transfer_time)(transfer)) } else { None }
+        });
         let own = self.inclusive[id] - nest.children().map(|child| self.inclusive[child]).chain(transfers).sum();
         occupy(clocks, &[Lane::Host], own.max(Seconds(0.0)) / nest.trips);
         for item in &nest.items {
             match item {
                 Item::Transfer(transfer) if transfer.direction != Direction::BetweenNodes => {
                     let link = Lane::Link(transfer.direction == Direction::ToDevice);
-                    occupy(clocks, &[transfer.queue.map_or(Lane::Host, Lane::Queue), link], (self.transfer_time)(transfer) / nest.trips);
+                    occupy(
+                        clocks,
+                        &[transfer.queue.map_or(Lane::Host, Lane::Queue), link],
+                        (self.transfer_time)(transfer) / nest.trips,
+                    );
                 }
                 Item::Transfer(message) => occupy(clocks, &[Lane::Host], (self.transfer_time)(message) / nest.trips),
                 Item::Wait { queues, queue } => {
-                    let awaited = clocks.iter().filter(|(lane, _)| matches!(lane, Lane::Queue(number) if queues.is_empty() || queues.contains(number)));
+                    let awaited = clocks.iter().filter(
+                        |(lane, _)| matches!(lane, Lane::Queue(number) if queues.is_empty() || queues.contains(number)),
+                    );
                     let done = awaited.map(|(_, time)| *time).fold(Seconds(0.0), Seconds::max);
                     let waiter = clocks.entry(queue.map_or(Lane::Host, Lane::Queue)).or_default();
                     *waiter = waiter.max(done);
@@ -75,7 +87,9 @@ impl Timeline<'_> {
         let nest = &self.program.loops[id];
         let (time, trips) = (self.inclusive[id] / outer_trips, nest.trips / outer_trips);
         match &nest.role {
-            Role::Region(region) if self.is_offloaded[id] => occupy(clocks, &[region.queue.map_or(Lane::Host, Lane::Queue), Lane::Device], time),
+            Role::Region(region) if self.is_offloaded[id] => {
+                occupy(clocks, &[region.queue.map_or(Lane::Host, Lane::Queue), Lane::Device], time)
+            }
             Role::Loop | Role::Call(_) if trips >= 1.0 && nest.region.is_none() && self.overlaps(id) => {
                 let laid_out = trips.floor().min(TRIPS_LAID_OUT);
                 let mut before = clocks.clone();
@@ -98,6 +112,7 @@ fn latest(clocks: &Clocks) -> Seconds {
 
 /// Work starts once the host has issued it and all its lanes are free.
 fn occupy(clocks: &mut Clocks, lanes: &[Lane], time: Seconds) {
-    let start = lanes.iter().chain(&[Lane::Host]).filter_map(|lane| clocks.get(lane)).copied().fold(Seconds(0.0), Seconds::max);
+    let start =
+        lanes.iter().chain(&[Lane::Host]).filter_map(|lane| clocks.get(lane)).copied().fold(Seconds(0.0), Seconds::max);
     clocks.extend(lanes.iter().map(|lane| (*lane, start + time)));
 }

@@ -30,9 +30,22 @@ const MOST_NAMED_PARAMETERS: usize = 8;
 
 /// A model's name with the values of its parameters, those that depend on data left out.
 fn heading(model: &str, parameters: &[Parameter], assumptions: &[Assumption]) -> String {
-    let is_size = |parameter: &&Parameter| parameter.name != "argc" && !assumptions.iter().any(|assumption| assumption.parameter.as_ref() == Some(&parameter.name));
-    let number = |value: f64| if value.abs() >= 1e15 || (value != 0.0 && value.abs() < 1e-4) { format!("{value:e}") } else { value.to_string() };
-    let mut named: Vec<String> = parameters.iter().filter(is_size).filter_map(|parameter| Some(format!("{} = {}", parameter.name, number(parameter.value?)))).collect();
+    let is_size = |parameter: &&Parameter| {
+        parameter.name != "argc"
+            && !assumptions.iter().any(|assumption| assumption.parameter.as_ref() == Some(&parameter.name))
+    };
+    let number = |value: f64| {
+        if value.abs() >= 1e15 || (value != 0.0 && value.abs() < 1e-4) {
+            format!("{value:e}")
+        } else {
+            value.to_string()
+        }
+    };
+    let mut named: Vec<String> = parameters
+        .iter()
+        .filter(is_size)
+        .filter_map(|parameter| Some(format!("{} = {}", parameter.name, number(parameter.value?))))
+        .collect();
     if named.len() > MOST_NAMED_PARAMETERS {
         let more = named.split_off(MOST_NAMED_PARAMETERS).len();
         named.push(format!("and {more} more"));
@@ -43,8 +56,13 @@ fn heading(model: &str, parameters: &[Parameter], assumptions: &[Assumption]) ->
 /// What a headline figure is per, where loops depend on data.
 fn qualification(assumptions: &[Assumption]) -> String {
     let of_kind = |prefix: &str| -> Vec<String> {
-        let open = assumptions.iter().filter(|assumption| assumption.parameter.as_ref().is_some_and(|name| name.starts_with(prefix)));
-        open.map(|assumption| format!("{}:{}", assumption.file.as_deref().unwrap_or_default(), assumption.line.unwrap_or(0))).collect()
+        let open = assumptions
+            .iter()
+            .filter(|assumption| assumption.parameter.as_ref().is_some_and(|name| name.starts_with(prefix)));
+        open.map(|assumption| {
+            format!("{}:{}", assumption.file.as_deref().unwrap_or_default(), assumption.line.unwrap_or(0))
+        })
+        .collect()
     };
     match of_kind("trips_").as_slice() {
         [] => String::new(),
@@ -56,6 +74,9 @@ fn qualification(assumptions: &[Assumption]) -> String {
 
 fn assumption_list(assumptions: &[Assumption]) -> String {
     let lines: String = assumptions.iter().map(|assumption| format!("  - {assumption}\n")).collect();
-    let setting = assumptions.iter().find_map(|assumption| assumption.parameter.as_ref()).map(|name| format!("  Set a quantity that depends on data with -p, such as -p {name}=VALUE.\n"));
+    let setting = assumptions
+        .iter()
+        .find_map(|assumption| assumption.parameter.as_ref())
+        .map(|name| format!("  Set a quantity that depends on data with -p, such as -p {name}=VALUE.\n"));
     if lines.is_empty() { lines } else { format!("\nAssumptions\n{lines}{}", setting.unwrap_or_default()) }
 }

@@ -20,20 +20,45 @@ fn name(region: &RegionTime) -> String {
 /// The prediction for a terminal. `range` is the time with every branch on data never and always taken.
 pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> String {
     let total = prediction.seconds;
-    let threads = prediction.threads.map(|threads| format!(", {threads} thread{}", if threads == 1 { "" } else { "s" })).unwrap_or_default();
-    let mut text = format!("{} on {}{threads}\n", heading(&prediction.model, &prediction.parameters, &prediction.assumptions), prediction.machine);
-    let spread = range.map(|(least, most)| format!(" ({least} to {most}, from branches never taken to always taken)")).unwrap_or_default();
-    text += &format!("  Predicted  {total}{}{spread}, bound by {}\n", qualification(&prediction.assumptions), prediction.bound);
+    let threads = prediction
+        .threads
+        .map(|threads| format!(", {threads} thread{}", if threads == 1 { "" } else { "s" }))
+        .unwrap_or_default();
+    let mut text = format!(
+        "{} on {}{threads}\n",
+        heading(&prediction.model, &prediction.parameters, &prediction.assumptions),
+        prediction.machine
+    );
+    let spread = range
+        .map(|(least, most)| format!(" ({least} to {most}, from branches never taken to always taken)"))
+        .unwrap_or_default();
+    text += &format!(
+        "  Predicted  {total}{}{spread}, bound by {}\n",
+        qualification(&prediction.assumptions),
+        prediction.bound
+    );
     let mut parts = Table::new(["", ">", ""]);
-    let moved = format!("{} to the device, {} back", Bytes(prediction.to_device_bytes), Bytes(prediction.from_device_bytes));
+    let moved =
+        format!("{} to the device, {} back", Bytes(prediction.to_device_bytes), Bytes(prediction.from_device_bytes));
     let other = total - prediction.kernel_seconds - prediction.transfer_seconds - prediction.message_seconds;
     let lines = [
         ("  kernels", prediction.kernel_seconds, String::new()),
-        ("  transfers", prediction.transfer_seconds, if prediction.to_device_bytes + prediction.from_device_bytes > 0.0 { moved } else { String::new() }),
+        (
+            "  transfers",
+            prediction.transfer_seconds,
+            if prediction.to_device_bytes + prediction.from_device_bytes > 0.0 { moved } else { String::new() },
+        ),
         ("  messages", prediction.message_seconds, String::new()),
-        if other.0 < 0.0 { ("  overlapped", other * -1.0, String::new()) } else { ("  other code", other, String::new()) },
+        if other.0 < 0.0 {
+            ("  overlapped", other * -1.0, String::new())
+        } else {
+            ("  other code", other, String::new())
+        },
     ];
-    for (label, seconds, detail) in lines.into_iter().filter(|(_, seconds, _)| *seconds > total * 1e-3 && (prediction.kernel_seconds / total - 1.0).abs() > 1e-3) {
+    for (label, seconds, detail) in lines
+        .into_iter()
+        .filter(|(_, seconds, _)| *seconds > total * 1e-3 && (prediction.kernel_seconds / total - 1.0).abs() > 1e-3)
+    {
         parts.push([label.to_owned(), seconds.to_string(), detail]);
     }
     text += &parts.to_text();
@@ -44,37 +69,77 @@ pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Strin
     if !by_time.is_empty() {
         text += &format!("\n{}\n{}", regions(&by_time, total).to_text(), resources(by_time[0]).to_text());
     }
-    text + &prediction.calls.as_ref().map(|calls| profile(calls, total)).unwrap_or_default() + &assumption_list(&prediction.assumptions)
+    text + &prediction.calls.as_ref().map(|calls| profile(calls, total)).unwrap_or_default()
+        + &assumption_list(&prediction.assumptions)
 }
 
 fn regions(by_time: &[&RegionTime], total: Seconds) -> Table {
     let mut table = Table::new(["Region", ">Time", ">Share", "Bound by", ""]);
-    let listed = by_time.iter().enumerate().take_while(|(place, region)| *place < ALWAYS_LISTED || region.seconds > total * NOTABLE_SHARE).count();
+    let listed = by_time
+        .iter()
+        .enumerate()
+        .take_while(|(place, region)| *place < ALWAYS_LISTED || region.seconds > total * NOTABLE_SHARE)
+        .count();
     for region in &by_time[..listed] {
         let mut loops: Vec<_> = region.loops.iter().filter(|nest| nest.seconds > total * NOTABLE_SHARE).collect();
-        let own_notes = loops.pop_if(|only| only.line == region.line && only.seconds > region.seconds * 0.99).map(|only| only.notes.clone());
+        let own_notes = loops
+            .pop_if(|only| only.line == region.line && only.seconds > region.seconds * 0.99)
+            .map(|only| only.notes.clone());
         let runs = (region.runs != 1.0).then(|| format!("{} runs", grouped(region.runs)));
         let place = (region.runs_on == Processor::Gpu).then(|| "on the GPU".to_owned());
         let notes: Vec<String> = place.into_iter().chain(runs).chain(own_notes.into_iter().flatten()).collect();
-        table.push([name(region), region.seconds.to_string(), share(region.seconds, total), region.bound.clone(), notes.join("; ")]);
+        table.push([
+            name(region),
+            region.seconds.to_string(),
+            share(region.seconds, total),
+            region.bound.clone(),
+            notes.join("; "),
+        ]);
         for nest in loops {
-            let place = if nest.file == region.file { format!("line {}", nest.line) } else { format!("{}:{}", nest.file, nest.line) };
-            table.push([format!("  {place}"), nest.seconds.to_string(), share(nest.seconds, total), nest.bound.clone(), nest.notes.join("; ")]);
+            let place = if nest.file == region.file {
+                format!("line {}", nest.line)
+            } else {
+                format!("{}:{}", nest.file, nest.line)
+            };
+            table.push([
+                format!("  {place}"),
+                nest.seconds.to_string(),
+                share(nest.seconds, total),
+                nest.bound.clone(),
+                nest.notes.join("; "),
+            ]);
         }
     }
     if listed < by_time.len() {
         let rest = by_time[listed..].iter().map(|region| region.seconds).sum();
-        table.push([format!("{} more", by_time.len() - listed), format!("{rest}"), share(rest, total), String::new(), String::new()]);
+        table.push([
+            format!("{} more", by_time.len() - listed),
+            format!("{rest}"),
+            share(rest, total),
+            String::new(),
+            String::new(),
+        ]);
     }
     table
 }
 
 fn resources(region: &RegionTime) -> Table {
-    let mut table = Table::new([format!("Resource of {}", name(region)), ">Demand".to_owned(), ">Time alone".to_owned(), String::new()]);
+    let mut table = Table::new([
+        format!("Resource of {}", name(region)),
+        ">Demand".to_owned(),
+        ">Time alone".to_owned(),
+        String::new(),
+    ]);
     for resource in region.resources.iter().filter(|resource| resource.seconds > region.seconds * NOTABLE_SHARE) {
-        let flops = (resource.name == "floating point" || resource.name == "flops").then(|| with_prefix(region.flops, "flop"));
+        let flops =
+            (resource.name == "floating point" || resource.name == "flops").then(|| with_prefix(region.flops, "flop"));
         let demand = resource.bytes.map(|bytes| Bytes(bytes).to_string()).or(flops).unwrap_or_default();
-        table.push([resource.name.clone(), demand, resource.seconds.to_string(), if resource.name == region.bound { "<- limit" } else { "" }.to_owned()]);
+        table.push([
+            resource.name.clone(),
+            demand,
+            resource.seconds.to_string(),
+            if resource.name == region.bound { "<- limit" } else { "" }.to_owned(),
+        ]);
     }
     table
 }
@@ -83,7 +148,13 @@ fn profile(calls: &CallProfile, total: Seconds) -> String {
     let table = |title: &str, entries: &[KernelTime]| {
         let mut table = Table::new([title, ">Calls", ">Own time", ">Share", ">With callees"]);
         for entry in entries {
-            table.push([format!("{}{}", "  ".repeat(entry.depth), entry.kernel), grouped(entry.calls), entry.self_seconds.to_string(), share(entry.self_seconds, total), entry.seconds.to_string()]);
+            table.push([
+                format!("{}{}", "  ".repeat(entry.depth), entry.kernel),
+                grouped(entry.calls),
+                entry.self_seconds.to_string(),
+                share(entry.self_seconds, total),
+                entry.seconds.to_string(),
+            ]);
         }
         table.to_text()
     };
@@ -93,7 +164,9 @@ fn profile(calls: &CallProfile, total: Seconds) -> String {
 /// A row for each region, then one for the total.
 pub fn table(prediction: &Prediction) -> Table {
     let mut table = Table::new(["file", "line", "seconds", "bound"]);
-    prediction.regions.iter().for_each(|region| table.push([region.file.clone(), region.line.to_string(), region.seconds.0.to_string(), region.bound.clone()]));
+    prediction.regions.iter().for_each(|region| {
+        table.push([region.file.clone(), region.line.to_string(), region.seconds.0.to_string(), region.bound.clone()])
+    });
     table.push(["total".to_owned(), String::new(), prediction.seconds.0.to_string(), prediction.bound.clone()]);
     table
 }

@@ -39,9 +39,11 @@ impl Table {
 
     /// Indented columns; an empty header is left out, and so is an empty table.
     pub fn to_text(&self) -> String {
-        let headings = Some(self.headings()).filter(|headings| headings.iter().any(|heading| !heading.is_empty()) && !self.is_empty());
+        let headings = Some(self.headings())
+            .filter(|headings| headings.iter().any(|heading| !heading.is_empty()) && !self.is_empty());
         let printable = |row: Vec<String>| row.into_iter().map(|cell| cell.replace(char::is_control, " "));
-        let mut table = Builder::from_iter(headings.into_iter().chain(self.rows.iter().cloned()).map(printable)).build();
+        let mut table =
+            Builder::from_iter(headings.into_iter().chain(self.rows.iter().cloned()).map(printable)).build();
         table.with(Style::empty()).with(Padding::new(2, 0, 0, 0));
         for (column, _) in self.header.iter().enumerate().filter(|(_, heading)| heading.starts_with('>')) {
             table.modify(Columns::one(column), Alignment::right());

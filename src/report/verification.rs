@@ -37,7 +37,10 @@ pub fn quantile(errors: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut sizes: Vec<f64> = errors.map(f64::abs).collect();
     sizes.sort_by(f64::total_cmp);
     let place = share * sizes.len().saturating_sub(1) as f64;
-    sizes.get(place as usize).zip(sizes.get(place.ceil() as usize)).map_or(0.0, |(low, high)| low + (high - low) * place.fract())
+    sizes
+        .get(place as usize)
+        .zip(sizes.get(place.ceil() as usize))
+        .map_or(0.0, |(low, high)| low + (high - low) * place.fract())
 }
 
 impl Verification {
@@ -47,29 +50,72 @@ impl Verification {
 
     fn title(&self) -> String {
         let Some(first) = self.points.first() else { return self.model.clone() };
-        let fixed: Vec<_> = first.parameters.iter().filter(|parameter| self.points.iter().all(|point| point.parameters.contains(parameter)) && !first.varied.contains_key(&parameter.name)).cloned().collect();
-        format!("{} on {}, {} thread{}", heading(&self.model, &fixed, &first.assumptions), self.machine, first.threads, if first.threads == 1 { "" } else { "s" })
+        let fixed: Vec<_> = first
+            .parameters
+            .iter()
+            .filter(|parameter| {
+                self.points.iter().all(|point| point.parameters.contains(parameter))
+                    && !first.varied.contains_key(&parameter.name)
+            })
+            .cloned()
+            .collect();
+        format!(
+            "{} on {}, {} thread{}",
+            heading(&self.model, &fixed, &first.assumptions),
+            self.machine,
+            first.threads,
+            if first.threads == 1 { "" } else { "s" }
+        )
     }
 
     /// For a terminal.
     pub fn text(&self) -> String {
         let keys = self.keys();
         let first_column = keys.iter().map(|key| format!(">{key}")).chain(keys.is_empty().then(String::new));
-        let mut table = Table::new(first_column.chain([">Predicted", ">Measured", ">Spread", ">Error", "Bound by", "Results"].map(str::to_owned)));
+        let mut table = Table::new(
+            first_column
+                .chain([">Predicted", ">Measured", ">Spread", ">Error", "Bound by", "Results"].map(str::to_owned)),
+        );
         for point in &self.points {
-            let results = if !point.results_match { "DIFFER" } else if point.values_compared == 0 { "not compared" } else { "match" };
+            let results = if !point.results_match {
+                "DIFFER"
+            } else if point.values_compared == 0 {
+                "not compared"
+            } else {
+                "match"
+            };
             let values = point.varied.values().map(f64::to_string).chain(keys.is_empty().then(|| "total".to_owned()));
-            let times = [point.predicted_seconds.to_string(), point.measured_seconds.to_string(), format!("{:.1}%", 100.0 * point.spread), percent(point.error)];
+            let times = [
+                point.predicted_seconds.to_string(),
+                point.measured_seconds.to_string(),
+                format!("{:.1}%", 100.0 * point.spread),
+                percent(point.error),
+            ];
             table.push(values.chain(times).chain([point.bound.clone(), results.to_owned()]));
-            for region in point.regions.iter().filter(|_| keys.is_empty() && (point.regions.len() > 1 || point.regions[0].predicted_seconds < point.predicted_seconds * 0.99)) {
+            for region in point.regions.iter().filter(|_| {
+                keys.is_empty()
+                    && (point.regions.len() > 1 || point.regions[0].predicted_seconds < point.predicted_seconds * 0.99)
+            }) {
                 let (predicted, measured) = (region.predicted_seconds, region.measured_seconds);
-                table.push([format!("  {}:{}", region.file, region.line), predicted.to_string(), measured.to_string(), String::new(), percent(error(predicted, measured)), region.bound.clone(), String::new()]);
+                table.push([
+                    format!("  {}:{}", region.file, region.line),
+                    predicted.to_string(),
+                    measured.to_string(),
+                    String::new(),
+                    percent(error(predicted, measured)),
+                    region.bound.clone(),
+                    String::new(),
+                ]);
             }
         }
         let mut text = format!("{}\n{}", self.title(), table.to_text());
         let errors = || self.points.iter().map(|point| point.error);
         if self.points.len() > 1 {
-            text += &format!("\nError is {:.1}% at the median and {:.1}% at worst.\n", 100.0 * quantile(errors(), 0.5), 100.0 * quantile(errors(), 1.0));
+            text += &format!(
+                "\nError is {:.1}% at the median and {:.1}% at worst.\n",
+                100.0 * quantile(errors(), 0.5),
+                100.0 * quantile(errors(), 1.0)
+            );
         }
         if self.points.iter().all(|point| point.values_compared == 0) {
             text += "No region is parallel, so the program that ran is the sequential one.\n";
@@ -77,7 +123,12 @@ impl Verification {
         if quantile(self.points.iter().map(|point| point.spread), 0.5) > NOISY_SPREAD {
             text += "The timings vary a lot; the machine may be busy with other work.\n";
         }
-        text.extend(self.points.iter().find_map(|point| point.mismatch.as_ref()).map(|mismatch| format!("\nResults differ: {mismatch}.\n")));
+        text.extend(
+            self.points
+                .iter()
+                .find_map(|point| point.mismatch.as_ref())
+                .map(|mismatch| format!("\nResults differ: {mismatch}.\n")),
+        );
         text + &assumption_list(self.points.last().map_or(&[], |point| &point.assumptions))
     }
 
@@ -88,10 +139,24 @@ impl Verification {
 
     /// A row for each point.
     pub fn table(&self) -> Table {
-        let mut table = Table::new(self.keys().into_iter().map(String::as_str).chain(["predicted_seconds", "measured_seconds", "spread", "error", "bound", "results_match"]));
+        let mut table = Table::new(self.keys().into_iter().map(String::as_str).chain([
+            "predicted_seconds",
+            "measured_seconds",
+            "spread",
+            "error",
+            "bound",
+            "results_match",
+        ]));
         for point in &self.points {
-            let numbers = point.varied.values().copied().chain([point.predicted_seconds.0, point.measured_seconds.0, point.spread, point.error]);
-            table.push(numbers.map(|number| number.to_string()).chain([point.bound.clone(), point.results_match.to_string()]));
+            let numbers = point.varied.values().copied().chain([
+                point.predicted_seconds.0,
+                point.measured_seconds.0,
+                point.spread,
+                point.error,
+            ]);
+            table.push(
+                numbers.map(|number| number.to_string()).chain([point.bound.clone(), point.results_match.to_string()]),
+            );
         }
         table
     }
@@ -99,25 +164,72 @@ impl Verification {
     /// Time against the first varied key, with a pair of series for each combination of the others.
     fn time_chart(&self) -> Chart {
         let first = self.points.first();
-        let size = first.and_then(|point| point.parameters.iter().filter_map(|parameter| Some((&parameter.name, parameter.value?))).max_by(|a, b| a.1.total_cmp(&b.1)));
+        let size = first.and_then(|point| {
+            point
+                .parameters
+                .iter()
+                .filter_map(|parameter| Some((&parameter.name, parameter.value?)))
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+        });
         let mut groups: indexmap::IndexMap<String, Vec<&Point>> = indexmap::IndexMap::new();
         for point in &self.points {
-            groups.entry(point.varied.iter().skip(1).map(|(key, value)| format!(", {key} = {value}")).collect()).or_default().push(point);
+            groups
+                .entry(point.varied.iter().skip(1).map(|(key, value)| format!(", {key} = {value}")).collect())
+                .or_default()
+                .push(point);
         }
         let series = groups.iter().enumerate().flat_map(|(group, (suffix, points))| {
-            let along = |time: fn(&Point) -> Seconds| points.iter().map(|point| (point.varied.values().next().copied().or(size.map(|(_, value)| value)).unwrap_or(1.0), time(point).0)).collect();
+            let along = |time: fn(&Point) -> Seconds| {
+                points
+                    .iter()
+                    .map(|point| {
+                        (
+                            point.varied.values().next().copied().or(size.map(|(_, value)| value)).unwrap_or(1.0),
+                            time(point).0,
+                        )
+                    })
+                    .collect()
+            };
             let colours = if groups.len() == 1 { (0, 1) } else { (group, group) };
-            [Series::new(format!("predicted{suffix}"), along(|point| point.predicted_seconds), Look::Line, colours.0), Series::new(format!("measured{suffix}"), along(|point| point.measured_seconds), Look::Marks, colours.1)]
+            [
+                Series::new(
+                    format!("predicted{suffix}"),
+                    along(|point| point.predicted_seconds),
+                    Look::Line,
+                    colours.0,
+                ),
+                Series::new(format!("measured{suffix}"), along(|point| point.measured_seconds), Look::Marks, colours.1),
+            ]
         });
         let key = self.keys().first().copied().or(size.map(|(name, _)| name)).map_or("size", String::as_str).to_owned();
-        Chart { title: self.title(), x: Axis::new(&key, ""), y: Axis::new("time", "s"), series: series.collect(), band: None }
+        Chart {
+            title: self.title(),
+            x: Axis::new(&key, ""),
+            y: Axis::new("time", "s"),
+            series: series.collect(),
+            band: None,
+        }
     }
 
     fn agreement_chart(&self) -> Chart {
         let totals = self.points.iter().map(|point| (point.measured_seconds.0, point.predicted_seconds.0));
-        let regions = self.points.iter().filter(|point| point.regions.len() > 1).flat_map(|point| &point.regions).map(|region| (region.measured_seconds.0, region.predicted_seconds.0));
-        let series = vec![Series::new("whole".to_owned(), totals.collect(), Look::Marks, 1), Series::new("one region".to_owned(), regions.collect(), Look::Rings, 0)];
-        Chart { title: self.title(), x: Axis::new("measured time", "s"), y: Axis::new("predicted time", "s"), series, band: Some(BAND) }
+        let regions = self
+            .points
+            .iter()
+            .filter(|point| point.regions.len() > 1)
+            .flat_map(|point| &point.regions)
+            .map(|region| (region.measured_seconds.0, region.predicted_seconds.0));
+        let series = vec![
+            Series::new("whole".to_owned(), totals.collect(), Look::Marks, 1),
+            Series::new("one region".to_owned(), regions.collect(), Look::Rings, 0),
+        ];
+        Chart {
+            title: self.title(),
+            x: Axis::new("measured time", "s"),
+            y: Axis::new("predicted time", "s"),
+            series,
+            band: Some(BAND),
+        }
     }
 
     /// Writes the data and the plots into `folder`.

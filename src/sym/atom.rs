@@ -94,7 +94,9 @@ impl Atom {
     pub(super) fn is_integral(&self) -> bool {
         match self {
             Self::Symbol(_) | Self::Holds(_) | Self::Apply(Function::Floor | Function::Quotient, _) => true,
-            Self::Apply(Function::Min | Function::Max | Function::Power, arguments) => arguments.iter().all(Poly::is_integral),
+            Self::Apply(Function::Min | Function::Max | Function::Power, arguments) => {
+                arguments.iter().all(Poly::is_integral)
+            }
             Self::Apply(..) => false,
         }
     }
@@ -109,7 +111,8 @@ impl Atom {
             Self::Apply(function, arguments) => {
                 let changed: Vec<_> = arguments.iter().map(|argument| argument.rewritten(replace)).collect();
                 changed.iter().any(Option::is_some).then(|| {
-                    let merged = changed.into_iter().zip(arguments.iter()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
+                    let merged =
+                        changed.into_iter().zip(arguments.iter()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
                     function.of(&merged.collect::<Vec<_>>())
                 })
             }
@@ -120,9 +123,10 @@ impl Atom {
         match self {
             Self::Symbol(name) => value_of(name),
             Self::Holds(cond) => f64::from(cond.holds_at(value_of)),
-            Self::Apply(function, arguments) => {
-                function.approximate(arguments[0].approximate(value_of), arguments.get(1).map_or(0.0, |b| b.approximate(value_of)))
-            }
+            Self::Apply(function, arguments) => function.approximate(
+                arguments[0].approximate(value_of),
+                arguments.get(1).map_or(0.0, |b| b.approximate(value_of)),
+            ),
         }
     }
 }
@@ -135,7 +139,9 @@ impl Poly {
                 return (-self).floor_div(&-divisor);
             }
             let multiples = match divisor.terms() {
-                [_] => self.filter(|monomial| divisor.terms()[0].0.iter().all(|(atom, _)| monomial.iter().any(|(other, _)| other == atom))),
+                [_] => self.filter(|monomial| {
+                    divisor.terms()[0].0.iter().all(|(atom, _)| monomial.iter().any(|(other, _)| other == atom))
+                }),
                 _ => self.clone(),
             };
             let whole = multiples.divide_exactly(divisor).filter(Self::is_integral).unwrap_or_default();
@@ -183,7 +189,9 @@ impl Poly {
     /// `(a, b)` such that it equals `a / b`, if it holds a reciprocal to the first power.
     fn as_fraction(&self) -> Option<(Self, Self)> {
         self.atoms().find_map(|atom| match (atom, self.powers_of(atom).as_slice()) {
-            (Atom::Apply(Function::Reciprocal, bottom), [rest, top]) if !bottom[0].is_zero() => Some((top + &(rest * &bottom[0]), bottom[0].clone())),
+            (Atom::Apply(Function::Reciprocal, bottom), [rest, top]) if !bottom[0].is_zero() => {
+                Some((top + &(rest * &bottom[0]), bottom[0].clone()))
+            }
             _ => None,
         })
     }
@@ -201,7 +209,10 @@ impl Poly {
     pub fn quotient(&self, divisor: &Self) -> Self {
         match (self.as_number(), divisor.as_number()) {
             (Some(a), Some(b)) if !b.is_zero() => (&a / &b).trunc().into(),
-            _ => self.divide_exactly(divisor).filter(Self::is_integral).unwrap_or_else(|| Function::Quotient.kept(&[self.clone(), divisor.clone()])),
+            _ => self
+                .divide_exactly(divisor)
+                .filter(Self::is_integral)
+                .unwrap_or_else(|| Function::Quotient.kept(&[self.clone(), divisor.clone()])),
         }
     }
 
@@ -231,11 +242,20 @@ impl Poly {
     pub fn raised_to(&self, exponent: &Self) -> Self {
         let arguments = [self.clone(), exponent.clone()];
         match (self.as_number(), exponent.as_i64()) {
-            (Some(base), Some(power)) if base.bits().saturating_mul(power.unsigned_abs() as usize) <= LARGEST_EXACT_POWER_BITS && !base.is_zero() => {
+            (Some(base), Some(power))
+                if base.bits().saturating_mul(power.unsigned_abs() as usize) <= LARGEST_EXACT_POWER_BITS
+                    && !base.is_zero() =>
+            {
                 base.pow(power as i32).into()
             }
-            (None, Some(power)) if power.unsigned_abs() as usize * self.terms().len().min(8) <= LARGEST_EXPANDED_POWER as usize => {
-                if power < 0 { Self::int(1).over(&self.pow(-power as u32)) } else { self.pow(power as u32) }
+            (None, Some(power))
+                if power.unsigned_abs() as usize * self.terms().len().min(8) <= LARGEST_EXPANDED_POWER as usize =>
+            {
+                if power < 0 {
+                    Self::int(1).over(&self.pow(-power as u32))
+                } else {
+                    self.pow(power as u32)
+                }
             }
             _ => Function::Power.rounded_or_kept(&arguments),
         }

@@ -24,7 +24,9 @@ pub enum Cond {
 /// Divides by the content of the variable terms, if those are all integers.
 fn primitive(poly: &Poly) -> Option<Poly> {
     let content = poly.filter(|monomial| !monomial.is_empty()).content();
-    poly.atoms().all(Atom::is_integral).then(|| if content == Number::ONE { poly.clone() } else { poly.scale(&(&Number::ONE / &content)) })
+    poly.atoms()
+        .all(Atom::is_integral)
+        .then(|| if content == Number::ONE { poly.clone() } else { poly.scale(&(&Number::ONE / &content)) })
 }
 
 /// Decides a comparison of `a + b * [c]` by trying both values of the indicator.
@@ -43,10 +45,13 @@ impl Cond {
             return Self::Always(!number.is_negative());
         }
         by_cases(poly, Self::at_least_zero).unwrap_or_else(|| {
-            Self::NotNegative(primitive(poly).map_or_else(|| poly.clone(), |poly| {
-                let constant = poly.constant_term();
-                if constant.is_integer() { poly } else { poly + (&constant.floor() - &constant).into() }
-            }))
+            Self::NotNegative(primitive(poly).map_or_else(
+                || poly.clone(),
+                |poly| {
+                    let constant = poly.constant_term();
+                    if constant.is_integer() { poly } else { poly + (&constant.floor() - &constant).into() }
+                },
+            ))
         })
     }
 
@@ -64,7 +69,11 @@ impl Cond {
             Some(poly) if !poly.constant_term().is_integer() => Self::Always(false),
             reduced => {
                 let poly = reduced.unwrap_or_else(|| poly.clone());
-                let leads_negative = poly.terms().iter().find(|(monomial, _)| !monomial.is_empty()).is_some_and(|(_, lead)| lead.is_negative());
+                let leads_negative = poly
+                    .terms()
+                    .iter()
+                    .find(|(monomial, _)| !monomial.is_empty())
+                    .is_some_and(|(_, lead)| lead.is_negative());
                 Self::Zero(if leads_negative { -&poly } else { poly })
             }
         })
@@ -167,7 +176,9 @@ impl Cond {
         match self {
             Self::Always(_) => self.clone(),
             Self::All(parts) => Self::all(parts.iter().map(|part| part.map_comparisons(change)).collect::<Vec<_>>()),
-            Self::Any(parts) => Self::all(parts.iter().map(|part| part.map_comparisons(change).not()).collect::<Vec<_>>()).not(),
+            Self::Any(parts) => {
+                Self::all(parts.iter().map(|part| part.map_comparisons(change).not()).collect::<Vec<_>>()).not()
+            }
             comparison => change(comparison),
         }
     }

@@ -81,7 +81,9 @@ impl Facts {
             (Function::Min, [a, b]) | (Function::Max, [b, a]) if self.prove(&(b - a)) => arguments[0].clone(),
             (Function::Min, [a, b]) | (Function::Max, [b, a]) if self.prove(&(a - b)) => arguments[1].clone(),
             (Function::Floor, [a, b]) if self.prove(a) && self.prove(&(b - a).plus(-1)) => Poly::ZERO,
-            (Function::Quotient, [a, b]) if b.as_number().is_some_and(|b| b.is_negative()) => -&self.apply(function, &[a.clone(), -b]),
+            (Function::Quotient, [a, b]) if b.as_number().is_some_and(|b| b.is_negative()) => {
+                -&self.apply(function, &[a.clone(), -b])
+            }
             (Function::Quotient, [a, b]) if !b.is_zero() && self.prove(b) => {
                 // A program that divides by it has made sure that it is not 0.
                 let dividing = self.given(&Cond::above_zero(b));
@@ -145,10 +147,18 @@ fn inherent_facts(monomial: &Monomial, known: &[Poly]) -> Vec<Poly> {
                 .iter()
                 .map(|(atom, power)| match atom {
                     Atom::Holds(_) => Some(Number::ZERO),
-                    _ => lower_bound(&atom.clone().into()).filter(|bound| !bound.is_negative()).or((power % 2 == 0).then_some(Number::ZERO)),
+                    _ => lower_bound(&atom.clone().into())
+                        .filter(|bound| !bound.is_negative())
+                        .or((power % 2 == 0).then_some(Number::ZERO)),
                 })
                 .collect();
-            bounds.map(|bounds| vec![itself - bounds.iter().fold(Number::ONE, |a, b| &a * b).into()]).unwrap_or_default()
+            let least = bounds.map(|bounds| itself - bounds.iter().fold(Number::ONE, |a, b| &a * b).into());
+            // A rounded quotient is mostly met multiplied by its divisor.
+            let roundings = factors.iter().filter(|(atom, _)| matches!(atom, Atom::Apply(Function::Floor, _)));
+            least
+                .into_iter()
+                .chain(roundings.flat_map(|(atom, _)| inherent_facts(&vec![(atom.clone(), 1)], known)))
+                .collect()
         }
     }
 }
@@ -196,11 +206,17 @@ fn eliminate(mut rows: Vec<Row>, unknowns: usize) -> bool {
         rows.dedup_by(|looser, kept| looser[1..] == kept[1..]);
         let with_sign = |column: usize, sign: i64| rows.iter().filter(move |row| row[column].signum() == sign);
         let used = (1..=unknowns).filter(|&column| rows.iter().any(|row| row[column] != 0));
-        let cost = |&column: &usize| (rows.iter().any(|row| row[column].abs() > 1), with_sign(column, 1).count() * with_sign(column, -1).count());
+        let cost = |&column: &usize| {
+            (rows.iter().any(|row| row[column].abs() > 1), with_sign(column, 1).count() * with_sign(column, -1).count())
+        };
         let Some(column) = used.min_by_key(cost).filter(|_| rows.len() <= MOST_ROWS) else { return false };
         let combined = with_sign(column, 1).flat_map(|lower| {
             with_sign(column, -1).filter_map(move |upper| {
-                let cancel = |(a, b): (&i64, &i64)| a.checked_mul(-upper[column])?.checked_add(b.checked_mul(lower[column])?).filter(|sum| *sum != i64::MIN);
+                let cancel = |(a, b): (&i64, &i64)| {
+                    a.checked_mul(-upper[column])?
+                        .checked_add(b.checked_mul(lower[column])?)
+                        .filter(|sum| *sum != i64::MIN)
+                };
                 lower.iter().zip(upper).map(cancel).collect::<Option<Row>>()
             })
         });

@@ -19,7 +19,11 @@ pub fn formula(poly: &Poly) -> String {
     let product = factors.iter().fold(Poly::int(1), |product, (factor, power)| product * factor.pow(*power));
     let coefficient = poly.divide_exactly(&product).and_then(|ratio| ratio.as_number()).unwrap_or(Number::ONE);
     let factored = product_text(&coefficient, factors.iter().map(|(factor, power)| (operand(factor), *power)));
-    if (factors.len() > 1 || factors[0].1 > 1 || coefficient.abs() != Number::ONE) && factored.len() <= expanded.len() { factored } else { expanded }
+    if (factors.len() > 1 || factors[0].1 > 1 || coefficient.abs() != Number::ONE) && factored.len() <= expanded.len() {
+        factored
+    } else {
+        expanded
+    }
 }
 
 fn factorise(poly: &Poly) -> Vec<(Poly, u32)> {
@@ -78,7 +82,8 @@ fn compact(poly: &Poly) -> String {
 
 /// The text of `poly`, in parentheses unless it is one atom or a natural number.
 fn operand(poly: &Poly) -> String {
-    let is_plain = poly.as_atom().is_some_and(|atom| !matches!(atom, Atom::Apply(Function::Reciprocal, _))) || poly.as_i64().is_some_and(|value| value >= 0);
+    let is_plain = poly.as_atom().is_some_and(|atom| !matches!(atom, Atom::Apply(Function::Reciprocal, _)))
+        || poly.as_i64().is_some_and(|value| value >= 0);
     if is_plain { compact(poly) } else { format!("({})", compact(poly)) }
 }
 
@@ -95,7 +100,13 @@ impl Poly {
 
     /// `(left, right)` with `left - right` equal to it, the constant on the right and no other negative term.
     pub fn as_sides(&self) -> (Self, Self) {
-        let left = Self::from_terms(self.terms().iter().filter(|(monomial, value)| !monomial.is_empty() && value.is_positive()).cloned().collect());
+        let left = Self::from_terms(
+            self.terms()
+                .iter()
+                .filter(|(monomial, value)| !monomial.is_empty() && value.is_positive())
+                .cloned()
+                .collect(),
+        );
         let right = &left - self;
         (left, right)
     }
@@ -154,7 +165,8 @@ impl fmt::Display for Atom {
 impl fmt::Display for Cond {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let joined = |parts: &[Self], word: &str| {
-            let texts = parts.iter().map(|part| if part.operand().is_some() { part.to_string() } else { format!("({part})") });
+            let texts =
+                parts.iter().map(|part| if part.operand().is_some() { part.to_string() } else { format!("({part})") });
             texts.collect::<Vec<_>>().join(word)
         };
         match (self, self.as_comparison()) {

@@ -24,7 +24,8 @@ impl Number {
     pub fn parse(text: &str) -> Option<Self> {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let exponent: i32 = exponent.parse().ok().filter(|exponent: &i32| exponent.unsigned_abs() <= LARGEST_EXPONENT as u32)?;
+        let exponent: i32 =
+            exponent.parse().ok().filter(|exponent: &i32| exponent.unsigned_abs() <= LARGEST_EXPONENT as u32)?;
         if mantissa.len() > LARGEST_EXPONENT as usize * 2 || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
             return None;
         }

@@ -68,7 +68,9 @@ impl Poly {
     /// The atom, if it is nothing more.
     pub fn as_atom(&self) -> Option<&Atom> {
         match self.0.as_slice() {
-            [(monomial, coefficient)] if *coefficient == Number::ONE && monomial.len() == 1 && monomial[0].1 == 1 => Some(&monomial[0].0),
+            [(monomial, coefficient)] if *coefficient == Number::ONE && monomial.len() == 1 && monomial[0].1 == 1 => {
+                Some(&monomial[0].0)
+            }
             _ => None,
         }
     }
@@ -161,7 +163,8 @@ impl Poly {
             if groups.len() <= power {
                 groups.resize(power + 1, Vec::new());
             }
-            groups[power].push((monomial.iter().filter(|(other, _)| other != atom).cloned().collect(), coefficient.clone()));
+            groups[power]
+                .push((monomial.iter().filter(|(other, _)| other != atom).cloned().collect(), coefficient.clone()));
         }
         groups.into_iter().map(Self::from_terms).collect()
     }
@@ -186,7 +189,8 @@ impl Poly {
 
     /// As [`Self::rewrite`], but `None` when nothing changes.
     pub(super) fn rewritten(&self, replace: &mut dyn FnMut(&Atom) -> Option<Self>) -> Option<Self> {
-        let replacements: Vec<Option<Self>> = self.atoms().map(|atom| replace(atom).or_else(|| atom.rewritten(replace))).collect();
+        let replacements: Vec<Option<Self>> =
+            self.atoms().map(|atom| replace(atom).or_else(|| atom.rewritten(replace))).collect();
         if replacements.iter().all(Option::is_none) {
             return None;
         }
@@ -221,7 +225,9 @@ impl Poly {
 
     /// Its value in floating point.
     pub fn approximate(&self, value_of: &dyn Fn(&Symbol) -> f64) -> f64 {
-        let product = |monomial: &Monomial| -> f64 { monomial.iter().map(|(atom, power)| atom.approximate(value_of).powi(*power as i32)).product() };
+        let product = |monomial: &Monomial| -> f64 {
+            monomial.iter().map(|(atom, power)| atom.approximate(value_of).powi(*power as i32)).product()
+        };
         self.0.iter().fold(0.0, |sum, (monomial, coefficient)| sum + coefficient.to_f64() * product(monomial))
     }
 
@@ -236,7 +242,8 @@ impl Poly {
         while !rest.is_zero() {
             let rest_powers = rest.powers_of(pivot);
             let gap = rest_powers.len().checked_sub(divisor_powers.len())?;
-            let step = rest_powers.last()?.divide_exactly(divisor_powers.last()?)? * Self::from(pivot.clone()).pow(gap as u32);
+            let step =
+                rest_powers.last()?.divide_exactly(divisor_powers.last()?)? * Self::from(pivot.clone()).pow(gap as u32);
             rest = rest - &step * divisor;
             quotient = quotient + step;
         }

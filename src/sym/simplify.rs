@@ -12,7 +12,9 @@ pub fn merge_residues(count: &Poly) -> Poly {
             Atom::Apply(Function::Floor, parts) if parts[0].mentions(symbol) => parts[1].as_i64(),
             _ => None,
         });
-        let period = moduli.fold(1, |period, modulus| num_integer::lcm(period, modulus.min(LONGEST_PERIOD + 1)).min(LONGEST_PERIOD + 1));
+        let period = moduli.fold(1, |period, modulus| {
+            num_integer::lcm(period, modulus.min(LONGEST_PERIOD + 1)).min(LONGEST_PERIOD + 1)
+        });
         let for_residue = |residue: i64| {
             let (position, period) = (Poly::symbol(symbol), Number::from(period));
             let in_class = count.substitute(symbol, &position.scale(&period).plus(residue));
@@ -40,7 +42,8 @@ pub fn for_large_sizes(count: &Poly, facts: &Facts) -> (Poly, Vec<Cond>) {
         if let Some(symbol) = condition.filter(|monomial| !monomial.is_empty()).as_symbol() {
             let least = (-&condition.constant_term()).to_i64().filter(|least| *least <= LONGEST_PERIOD).unwrap_or(0);
             let rest = Facts::new(others.as_slice().iter().filter(|fact| !fact.mentions(symbol)).cloned());
-            condition = condition.plus((0..least).rev().take_while(|&value| agrees_at(symbol, value, &rest)).count() as i64);
+            condition =
+                condition.plus((0..least).rev().take_while(|&value| agrees_at(symbol, value, &rest)).count() as i64);
         }
         if !others.prove(&condition) {
             conditions.insert(place, condition);
@@ -53,13 +56,14 @@ fn settle(poly: &Poly, conditions: &mut Vec<Poly>) -> Poly {
     poly.rewrite(&mut |atom| match atom {
         Atom::Holds(cond) => {
             let inner = cond.map(&mut |poly| settle(poly, conditions));
-            let decided = inner.map_comparisons(&mut |comparison| match (comparison, comparison.operand().and_then(trend)) {
-                (Cond::NotNegative(poly), Some(grows)) => {
-                    conditions.push(if grows { poly.clone() } else { (-poly).plus(-1) });
-                    Cond::Always(grows)
-                }
-                _ => comparison.clone(),
-            });
+            let decided =
+                inner.map_comparisons(&mut |comparison| match (comparison, comparison.operand().and_then(trend)) {
+                    (Cond::NotNegative(poly), Some(grows)) => {
+                        conditions.push(if grows { poly.clone() } else { (-poly).plus(-1) });
+                        Cond::Always(grows)
+                    }
+                    _ => comparison.clone(),
+                });
             Some(decided.indicator())
         }
         Atom::Apply(function @ (Function::Min | Function::Max), parts) => {
@@ -81,7 +85,11 @@ fn trend(poly: &Poly) -> Option<bool> {
         Atom::Apply(Function::Log | Function::Log2, parts) => trend(&parts[0]) == Some(true),
         _ => false,
     };
-    let mut signs = poly.terms().iter().filter(|(monomial, _)| !monomial.is_empty()).map(|(_, coefficient)| coefficient.is_positive());
+    let mut signs = poly
+        .terms()
+        .iter()
+        .filter(|(monomial, _)| !monomial.is_empty())
+        .map(|(_, coefficient)| coefficient.is_positive());
     let first = signs.next()?;
     (signs.all(|sign| sign == first) && poly.atoms().all(rises)).then_some(first)
 }

@@ -14,13 +14,17 @@ use crate::ir::{Api, Compute, Construct, Directive, ExprKind, Privacy, Program, 
 pub fn statements_by_span(program: &Program) -> HashMap<Span, &Stmt> {
     let mut found = HashMap::new();
     for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
-        body.for_each(&mut |statement| drop(found.entry(statement.span).or_insert(statement)));
+        body.for_each(&mut |statement| {
+            found.entry(statement.span).or_insert(statement);
+        });
     }
     found
 }
 
 fn directive_lines(program: &Program) -> impl Iterator<Item = Span> {
-    program.units.iter().enumerate().flat_map(|(unit, source)| source.directive_lines.iter().map(move |line| Span { unit, start: line.start, end: line.end }))
+    program.units.iter().enumerate().flat_map(|(unit, source)| {
+        source.directive_lines.iter().map(move |line| Span { unit, start: line.start, end: line.end })
+    })
 }
 
 /// The edits that leave the program without any directive.
@@ -35,7 +39,12 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
     let program = extraction.program;
     let mut edits = Edits::default();
     let is_for_host = |line: &Span| {
-        let words: Vec<&str> = program.text(*line).split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()).take(5).collect();
+        let words: Vec<&str> = program
+            .text(*line)
+            .split(|character: char| !character.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .take(5)
+            .collect();
         words[1] == "omp" && !words.iter().any(|word| matches!(*word, "target" | "requires"))
     };
     directive_lines(program).filter(|line| !is_for_host(line)).for_each(|line| edits.replace(line, "\n"));
@@ -58,14 +67,26 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
 }
 
 /// Drops the directives of device regions but for atomics, and notes which govern each loop.
-fn strip_device_code<'a>(program: &Program, statement: &'a Stmt, around: &mut Vec<&'a Directive>, governing: &mut HashMap<Span, Vec<&'a Directive>>, edits: &mut Edits) {
+fn strip_device_code<'a>(
+    program: &Program,
+    statement: &'a Stmt,
+    around: &mut Vec<&'a Directive>,
+    governing: &mut HashMap<Span, Vec<&'a Directive>>,
+    edits: &mut Edits,
+) {
     let depth = around.len();
     match &statement.kind {
         StmtKind::Directed(directive, _) => {
             around.push(directive);
-            let on_device = directive.api == Api::OpenAcc || around.iter().any(|outer| matches!(outer.construct, Construct::Compute(kind) if kind != Compute::Threads));
+            let on_device = directive.api == Api::OpenAcc
+                || around
+                    .iter()
+                    .any(|outer| matches!(outer.construct, Construct::Compute(kind) if kind != Compute::Threads));
             match directive.construct {
-                Construct::Atomic => edits.replace(directive.span, program.text(directive.span).replacen("acc", "omp", usize::from(directive.api == Api::OpenAcc))),
+                Construct::Atomic => edits.replace(
+                    directive.span,
+                    program.text(directive.span).replacen("acc", "omp", usize::from(directive.api == Api::OpenAcc)),
+                ),
                 Construct::Critical => {}
                 _ if on_device => edits.replace(directive.span, "\n"),
                 _ => {}
@@ -107,46 +128,84 @@ impl Planner<'_> {
     /// The directive for `loops`, which are nested and shared out as one.
     fn directive(&self, loops: &[&Loop], shares: bool) -> Result<Option<String>> {
         let nest = loops[0];
-        let Some(statement) = self.statements.get(&nest.span).filter(|statement| is_counted(statement)) else { return Ok(None) };
+        let Some(statement) = self.statements.get(&nest.span).filter(|statement| is_counted(statement)) else {
+            return Ok(None);
+        };
         let mut named = HashSet::new();
-        statement.for_each_expr(&mut |expr| named.extend(if let ExprKind::Variable(id) = expr.kind { Some(id) } else { None }));
+        statement.for_each_expr(&mut |expr| {
+            named.extend(if let ExprKind::Variable(id) = expr.kind { Some(id) } else { None })
+        });
         let is_outer = |id: &VarId| {
             let declared = self.program.variable(*id).span;
-            named.contains(id) && !(declared.unit == nest.span.unit && (nest.span.start..nest.span.end).contains(&declared.start))
+            named.contains(id)
+                && !(declared.unit == nest.span.unit && (nest.span.start..nest.span.end).contains(&declared.start))
         };
         let mut within = Vec::new();
-        statement.for_each(&mut |inner| within.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None }));
+        statement.for_each(&mut |inner| {
+            within.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None })
+        });
         let around = self.governing.get(&nest.span).map_or(&[][..], Vec::as_slice);
         let own = around.iter().rev().take(if shares { usize::MAX } else { 1 }).copied();
 
         let mut clauses: BTreeMap<VarId, String> = BTreeMap::new();
         let name = |id: VarId| &self.program.variable(id).name;
-        let roles: BTreeSet<(VarId, u8, &str)> = nest.scalars.iter().filter_map(|(id, role)| match role {
-            Role::Counter => None,
-            Role::Private => Some((*id, 0, "")),
-            Role::Reduction(operator) => Some((*id, 1, *operator)),
-            Role::Carried => Some((*id, 2, "")),
-        }).collect();
+        let roles: BTreeSet<(VarId, u8, &str)> = nest
+            .scalars
+            .iter()
+            .filter_map(|(id, role)| match role {
+                Role::Counter => None,
+                Role::Private => Some((*id, 0, "")),
+                Role::Reduction(operator) => Some((*id, 1, *operator)),
+                Role::Carried => Some((*id, 2, "")),
+            })
+            .collect();
         for (id, rank, operator) in roles {
-            clauses.insert(id, [format!("private({})", name(id)), format!("reduction({operator}:{})", name(id)), format!("firstprivate({})", name(id))][usize::from(rank)].clone());
+            clauses.insert(
+                id,
+                [
+                    format!("private({})", name(id)),
+                    format!("reduction({operator}:{})", name(id)),
+                    format!("firstprivate({})", name(id)),
+                ][usize::from(rank)]
+                .clone(),
+            );
         }
         for directive in own.clone().chain(within.iter().copied()).filter(|_| shares) {
             for (id, privacy) in directive.private.iter().filter(|(id, _)| is_outer(id)) {
-                if matches!(self.program.variable(*id).ty, Type::Pointer(_)) && directive.api == Api::OpenAcc && self.program.text(directive.span).contains(&format!("{}[", name(*id))) {
-                    let error = Error::new(format!("cannot translate a private section of the pointer `{}`", name(*id))).at(&directive.at);
+                if matches!(self.program.variable(*id).ty, Type::Pointer(_))
+                    && directive.api == Api::OpenAcc
+                    && self.program.text(directive.span).contains(&format!("{}[", name(*id)))
+                {
+                    let error =
+                        Error::new(format!("cannot translate a private section of the pointer `{}`", name(*id)))
+                            .at(&directive.at);
                     return Err(error.help("declare it as an array inside the loop"));
                 }
-                let kind = if *privacy == Privacy::Last { "lastprivate" } else if directive.sharing.is_none() || *privacy == Privacy::First { "firstprivate" } else { "private" };
+                let kind = if *privacy == Privacy::Last {
+                    "lastprivate"
+                } else if directive.sharing.is_none() || *privacy == Privacy::First {
+                    "firstprivate"
+                } else {
+                    "private"
+                };
                 clauses.insert(*id, format!("{kind}({})", name(*id)));
             }
         }
         for reduction in own.flat_map(|directive| &directive.reductions) {
             clauses.insert(reduction.variable, format!("reduction({}:{})", reduction.operator, reduction.text));
         }
-        let counters: Vec<VarId> = loops.iter().flat_map(|nest| &nest.scalars).filter(|(_, role)| *role == Role::Counter).map(|(id, _)| *id).collect();
+        let counters: Vec<VarId> = loops
+            .iter()
+            .flat_map(|nest| &nest.scalars)
+            .filter(|(_, role)| *role == Role::Counter)
+            .map(|(id, _)| *id)
+            .collect();
         clauses.retain(|id, _| is_outer(id) && !counters.contains(id));
 
-        let uses_lanes = nest.sharing.lanes && !statement.children().iter().any(|child| child.has_loop()) && within.is_empty() && !clauses.values().any(|clause| clause.starts_with("first"));
+        let uses_lanes = nest.sharing.lanes
+            && !statement.children().iter().any(|child| child.has_loop())
+            && within.is_empty()
+            && !clauses.values().any(|clause| clause.starts_with("first"));
         let construct = match (shares, uses_lanes) {
             (true, true) => "parallel for simd",
             (true, false) => "parallel for",
@@ -155,14 +214,27 @@ impl Planner<'_> {
         };
         let collapse = (loops.len() > 1).then(|| format!("collapse({})", loops.len()));
         let schedule = (shares && nest.sharing.on_demand).then(|| "schedule(dynamic)".to_owned());
-        Ok(Some([construct.to_owned()].into_iter().chain(collapse).chain(schedule).chain(clauses.into_values()).collect::<Vec<_>>().join(" ")))
+        Ok(Some(
+            [construct.to_owned()]
+                .into_iter()
+                .chain(collapse)
+                .chain(schedule)
+                .chain(clauses.into_values())
+                .collect::<Vec<_>>()
+                .join(" "),
+        ))
     }
 }
 
 /// Whether a loop has the form that OpenMP requires.
 fn is_counted(statement: &Stmt) -> bool {
     let StmtKind::Loop(nest) = &statement.kind else { return false };
-    nest.start.is_some() && nest.step.as_ref().is_some_and(|step| matches!(step.kind, ExprKind::Assign { .. })) && nest.test.as_ref().is_some_and(|test| matches!(test.kind, ExprKind::Binary(crate::ir::BinaryOp::Compare(_), ..)))
+    nest.start.is_some()
+        && nest.step.as_ref().is_some_and(|step| matches!(step.kind, ExprKind::Assign { .. }))
+        && nest
+            .test
+            .as_ref()
+            .is_some_and(|test| matches!(test.kind, ExprKind::Binary(crate::ir::BinaryOp::Compare(_), ..)))
 }
 
 /// `nest` and the loops collapsed with it, as far as they are rectangular. An innermost loop is left for the lanes.

@@ -42,17 +42,42 @@ pub(super) struct Harness<'a> {
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(extraction: &'a Extraction<'a>, application: &Application, settings: &Settings, prediction: &Prediction, options: &'a Options) -> Result<Self> {
+    pub fn new(
+        extraction: &'a Extraction<'a>,
+        application: &Application,
+        settings: &Settings,
+        prediction: &Prediction,
+        options: &'a Options,
+    ) -> Result<Self> {
         let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
-        let named = extraction.names.iter().filter_map(|(symbol, name)| Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?)));
+        let named = extraction.names.iter().filter_map(|(symbol, name)| {
+            Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?))
+        });
         let values: HashMap<Symbol, Number> = named.collect();
         let data_bytes = crate::memory::peak(&evaluator.flow()?).map_or(0.0, |bytes| bytes.to_f64());
-        if let Some(memory) = crate::machine::calibrate::host_memory().filter(|memory| data_bytes > memory.0 * USABLE_MEMORY) {
-            return Err(Error::new(format!("the data takes {}, and this machine has {memory} of memory", Bytes(data_bytes))).help("use smaller sizes"));
+        if let Some(memory) =
+            crate::machine::calibrate::host_memory().filter(|memory| data_bytes > memory.0 * USABLE_MEMORY)
+        {
+            return Err(Error::new(format!(
+                "the data takes {}, and this machine has {memory} of memory",
+                Bytes(data_bytes)
+            ))
+            .help("use smaller sizes"));
         }
         let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
-        let (regions, arguments, standard_input) = (instrument::regions(extraction).into_iter().map(|(_, at, _)| at).collect(), Vec::new(), String::new());
-        let mut harness = Self { extraction, options, folder: files::scratch_folder()?, values, regions, arguments, standard_input, data_bytes, has_parallel_regions };
+        let (regions, arguments, standard_input) =
+            (instrument::regions(extraction).into_iter().map(|(_, at, _)| at).collect(), Vec::new(), String::new());
+        let mut harness = Self {
+            extraction,
+            options,
+            folder: files::scratch_folder()?,
+            values,
+            regions,
+            arguments,
+            standard_input,
+            data_bytes,
+            has_parallel_regions,
+        };
         harness.pass_sizes(settings)?;
         Ok(harness)
     }
@@ -70,7 +95,11 @@ impl<'a> Harness<'a> {
     fn pass_sizes(&mut self, settings: &Settings) -> Result<()> {
         let mut arguments = self.options.arguments.clone();
         for (symbol, parameter) in self.extraction.run.symbols.parameters() {
-            let (name, Some(value)) = (vocabulary::source_name(&self.extraction.names[&symbol]), self.values.get(&symbol)) else { continue };
+            let (name, Some(value)) =
+                (vocabulary::source_name(&self.extraction.names[&symbol]), self.values.get(&symbol))
+            else {
+                continue;
+            };
             let placeholder = format!("{{{name}}}");
             let is_placed = arguments.iter().any(|argument| argument.contains(&placeholder));
             arguments.iter_mut().for_each(|argument| *argument = argument.replace(&placeholder, &value.to_string()));
@@ -82,10 +111,17 @@ impl<'a> Harness<'a> {
                 }
                 Origin::Read(None) if parameter.default.is_none() => drop(writeln!(self.standard_input, "{value}")),
                 Origin::Read(_) if settings.contains_key(name) && self.options.arguments.is_empty() => {
-                    return Err(Error::new(format!("cannot tell how the program is given `{name}`")).help(format!("write its arguments after `--`, such as `-- -n {placeholder}`")));
+                    return Err(Error::new(format!("cannot tell how the program is given `{name}`"))
+                        .help(format!("write its arguments after `--`, such as `-- -n {placeholder}`")));
                 }
-                Origin::Declared if settings.contains_key(name) && self.extraction.program.variables.iter().any(|variable| variable.name == name) => {
-                    return Err(Error::new(format!("`{name}` is set by the program itself, so the run would not have the value given")).help("vary the macro or argument that it comes from"));
+                Origin::Declared
+                    if settings.contains_key(name)
+                        && self.extraction.program.variables.iter().any(|variable| variable.name == name) =>
+                {
+                    return Err(Error::new(format!(
+                        "`{name}` is set by the program itself, so the run would not have the value given"
+                    ))
+                    .help("vary the macro or argument that it comes from"));
                 }
                 _ => {}
             }
@@ -105,10 +141,21 @@ impl<'a> Harness<'a> {
     /// Defines each size marker as the change from its macro's value in the source.
     fn size_definitions(&self, unit: usize) -> String {
         let (program, symbols) = (self.extraction.program, &self.extraction.run.symbols);
-        let value_of = |name: &str| self.values.get(&symbols.parameters().find(|(_, parameter)| parameter.origin == Origin::Macro && parameter.name == name)?.0);
+        let value_of = |name: &str| {
+            self.values.get(
+                &symbols
+                    .parameters()
+                    .find(|(_, parameter)| parameter.origin == Origin::Macro && parameter.name == name)?
+                    .0,
+            )
+        };
         let change = |name: &String| Some(value_of(name)? - &program.sizes.get(name)?.value.unwrap_or(0).into());
-        let markers = program.units[unit].size_markers.iter().map(|(marker, name)| format!("#define {marker} ({})\n", name.as_ref().and_then(change).unwrap_or_default()));
-        let is_marked = |name: &str| program.units.iter().any(|unit| unit.size_markers.values().flatten().any(|marked| marked == name));
+        let markers = program.units[unit].size_markers.iter().map(|(marker, name)| {
+            format!("#define {marker} ({})\n", name.as_ref().and_then(change).unwrap_or_default())
+        });
+        let is_marked = |name: &str| {
+            program.units.iter().any(|unit| unit.size_markers.values().flatten().any(|marked| marked == name))
+        };
         let undefined = program.sizes.iter().filter(|(name, size)| size.value.is_none() && !is_marked(name));
         markers.chain(undefined.filter_map(|(name, _)| Some(format!("#define {name} {}\n", value_of(name)?)))).collect()
     }
@@ -126,35 +173,67 @@ impl<'a> Harness<'a> {
         }
         let name = if is_parallel { "parallel" } else { "sequential" };
         let own_main = if self.is_whole() { "" } else { "#define main __tremula_replaced_main\n" };
-        let text = |unit: usize| format!("{}{own_main}{}\n{}\n#undef main\n{}", self.size_definitions(unit), instrument::DECLARATIONS, edits.apply(program, unit), endings[unit]);
+        let text = |unit: usize| {
+            format!(
+                "{}{own_main}{}\n{}\n#undef main\n{}",
+                self.size_definitions(unit),
+                instrument::DECLARATIONS,
+                edits.apply(program, unit),
+                endings[unit]
+            )
+        };
         self.compile(name, &text, true).map_err(|error| {
             // A fault of the program's own is best shown without anything added to it.
-            let own_fault = self.compile("plain", &|unit| self.size_definitions(unit) + &plain.apply(program, unit), false).err();
+            let own_fault =
+                self.compile("plain", &|unit| self.size_definitions(unit) + &plain.apply(program, unit), false).err();
             let is_link_error = error.message().starts_with("undefined reference");
-            own_fault.unwrap_or_else(|| if is_link_error { error } else { Error::new(format!("the translated program does not build: {}", error.message())) })
+            own_fault.unwrap_or_else(|| {
+                if is_link_error {
+                    error
+                } else {
+                    Error::new(format!("the translated program does not build: {}", error.message()))
+                }
+            })
         })
     }
 
     fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {
         let path = |file: String| self.folder.path().join(file);
-        let sources: Vec<PathBuf> = (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.c"))).collect();
+        let sources: Vec<PathBuf> =
+            (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.c"))).collect();
         sources.iter().enumerate().try_for_each(|(unit, source)| files::write(source, text(unit)))?;
         let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
-        let succeeded = |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
+        let succeeded =
+            |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
         if !runtime.exists() {
             files::write(&path("runtime.c".to_owned()), RUNTIME)?;
-            succeeded(Compiler::C.run(|command| command.args(["-O2", "-fopenmp", "-w", "-c", "-o"]).arg(&runtime).arg(path("runtime.c".to_owned())))?)?;
+            succeeded(Compiler::C.run(|command| {
+                command.args(["-O2", "-fopenmp", "-w", "-c", "-o"]).arg(&runtime).arg(path("runtime.c".to_owned()))
+            })?)?;
         }
         // What has been preprocessed must not be included or defined again.
         let flags = self.options.predict.flags.as_slice();
-        let is_for_preprocessor = |place: usize| flags[place].starts_with("-D") || flags[place] == "-include" || (place > 0 && matches!(flags[place - 1].as_str(), "-D" | "-include"));
+        let is_for_preprocessor = |place: usize| {
+            flags[place].starts_with("-D")
+                || flags[place] == "-include"
+                || (place > 0 && matches!(flags[place - 1].as_str(), "-D" | "-include"))
+        };
         succeeded(Compiler::C.run(|command| {
-            command.args(&sources).args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place])).args(["-fopenmp", "-w", "-fcommon"]);
+            command
+                .args(&sources)
+                .args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place]))
+                .args(["-fopenmp", "-w", "-fcommon"]);
             if !links {
                 return command.arg("-fsyntax-only");
             }
-            command.args((self.data_bytes > SMALL_MODEL_LIMIT && cfg!(target_arch = "x86_64")).then_some("-mcmodel=medium"));
-            command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}"))).args(["-ffunction-sections", "-Wl,--gc-sections", "-o"]).args([&binary, &runtime]).arg("-lm")
+            command.args(
+                (self.data_bytes > SMALL_MODEL_LIMIT && cfg!(target_arch = "x86_64")).then_some("-mcmodel=medium"),
+            );
+            command
+                .args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")))
+                .args(["-ffunction-sections", "-Wl,--gc-sections", "-o"])
+                .args([&binary, &runtime])
+                .arg("-lm")
         })?)?;
         Ok(binary)
     }

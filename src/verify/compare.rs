@@ -41,15 +41,29 @@ struct Record {
 fn next_record(file: &mut BufReader<File>) -> Option<Record> {
     let mut header = String::new();
     file.read_line(&mut header).ok()?;
-    let [region, count, step, kind, name] = header.trim_end().splitn(5, ' ').collect::<Vec<_>>()[..] else { return None };
+    let [region, count, step, kind, name] = header.trim_end().splitn(5, ' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let mut bytes = vec![0; count.parse::<usize>().ok()? * 8];
     file.read_exact(&mut bytes).ok()?;
     let values = bytes.as_chunks().0.iter().map(|chunk| f64::from_ne_bytes(*chunk)).collect();
-    Some(Record { region: region.parse().ok()?, step: step.parse().ok()?, kind: kind.parse().ok()?, name: name.to_owned(), values })
+    Some(Record {
+        region: region.parse().ok()?,
+        step: step.parse().ok()?,
+        kind: kind.parse().ok()?,
+        name: name.to_owned(),
+        values,
+    })
 }
 
 /// `operations` is how many flops the program does, which bounds the length of its sums.
-pub(super) fn compare(expected: &Path, actual: &Path, regions: &[Location], tolerance: &Tolerance, operations: f64) -> Result<Comparison> {
+pub(super) fn compare(
+    expected: &Path,
+    actual: &Path,
+    regions: &[Location],
+    tolerance: &Tolerance,
+    operations: f64,
+) -> Result<Comparison> {
     let open = |path: &Path| File::open(path).map(BufReader::new).map_err(|cause| Error::io("read", path, cause));
     let (mut expected, mut actual, mut values) = (open(expected)?, open(actual)?, 0);
     loop {
@@ -57,8 +71,13 @@ pub(super) fn compare(expected: &Path, actual: &Path, regions: &[Location], tole
             (None, None) => return Ok(Comparison { values, mismatch: None }),
             (Some(wanted), Some(found)) if wanted.name == found.name && wanted.values.len() == found.values.len() => {
                 values += wanted.values.len();
-                let place = wanted.region.checked_sub(1).and_then(|region| regions.get(region)).map_or("after the call".to_owned(), |at| format!("after the region at {at}"));
-                first_difference(&wanted, &found, tolerance, operations).map(|difference| format!("{place}, {difference}"))
+                let place = wanted
+                    .region
+                    .checked_sub(1)
+                    .and_then(|region| regions.get(region))
+                    .map_or("after the call".to_owned(), |at| format!("after the region at {at}"));
+                first_difference(&wanted, &found, tolerance, operations)
+                    .map(|difference| format!("{place}, {difference}"))
             }
             _ => Some("the parallel program runs its regions a different number of times".to_owned()),
         };
@@ -71,7 +90,9 @@ pub(super) fn compare(expected: &Path, actual: &Path, regions: &[Location], tole
 fn first_difference(wanted: &Record, found: &Record, tolerance: &Tolerance, operations: f64) -> Option<String> {
     let count = wanted.values.len() as f64;
     // Each addition of a sum can lose half a unit in the last place, and a reordered sum loses others.
-    let rounding = |epsilon: f64, least: f64| (operations / (count * wanted.step as f64) * epsilon / 4.0).clamp(least, WIDEST_MARGIN);
+    let rounding = |epsilon: f64, least: f64| {
+        (operations / (count * wanted.step as f64) * epsilon / 4.0).clamp(least, WIDEST_MARGIN)
+    };
     let margin = match wanted.kind {
         ..0 => 0.0,
         4 => tolerance.margin.unwrap_or(rounding(f32::EPSILON.into(), SINGLE_MARGIN)),
@@ -79,9 +100,16 @@ fn first_difference(wanted: &Record, found: &Record, tolerance: &Tolerance, oper
     };
     // An element that nearly cancels is judged by the size of the others.
     let typical = wanted.values.iter().filter(|value| value.is_finite()).map(|value| value.abs() / count).sum::<f64>();
-    let agrees = |a: f64, b: f64| a == b || a.abs().max(b.abs()) < tolerance.smallest && !(a + b).is_nan() || (a - b).abs() <= margin * a.abs().max(typical) && a.is_finite();
+    let agrees = |a: f64, b: f64| {
+        a == b
+            || a.abs().max(b.abs()) < tolerance.smallest && !(a + b).is_nan()
+            || (a - b).abs() <= margin * a.abs().max(typical) && a.is_finite()
+    };
     let place = wanted.values.iter().zip(&found.values).position(|(a, b)| !agrees(*a, *b))?;
     let element = if wanted.values.len() > 1 { format!("element {} of ", place * wanted.step) } else { String::new() };
     let name = if wanted.name.contains(' ') { wanted.name.clone() } else { format!("`{}`", wanted.name) };
-    Some(format!("{element}{name} is {:?}, and the sequential program has {:?}", found.values[place], wanted.values[place]))
+    Some(format!(
+        "{element}{name} is {:?}, and the sequential program has {:?}",
+        found.values[place], wanted.values[place]
+    ))
 }

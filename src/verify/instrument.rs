@@ -27,7 +27,11 @@ pub(super) fn regions(extraction: &Extraction) -> Vec<(Span, Location, Placement
             found.insert(scope.span, (scope.at.brief(), region.placement));
         }
     });
-    found.into_iter().filter(|(span, _)| span.start < span.end).map(|(span, (at, placement))| (span, at, placement)).collect()
+    found
+        .into_iter()
+        .filter(|(span, _)| span.start < span.end)
+        .map(|(span, (at, placement))| (span, at, placement))
+        .collect()
 }
 
 /// One number in each element of an array, as C reaches it.
@@ -42,7 +46,9 @@ pub(super) struct Leaf {
 
 pub(super) fn leaves(program: &Program, ty: &Type) -> Vec<Leaf> {
     let leaf = |kind: i32, offset: i32| Leaf { path: String::new(), kind, offset };
-    let within = |step: String, inner: &Type| leaves(program, inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf });
+    let within = |step: String, inner: &Type| {
+        leaves(program, inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf })
+    };
     match ty {
         Type::Integer(bytes @ ..=8) => vec![leaf(-i32::from(*bytes), 0)],
         Type::Real(bytes @ 4..) => vec![leaf((*bytes).into(), 0)],
@@ -52,7 +58,9 @@ pub(super) fn leaves(program: &Program, ty: &Type) -> Vec<Leaf> {
             (0..length).flat_map(|place| within(format!("[{place}]"), element)).take(MOST_LEAVES).collect()
         }
         Type::Record(id) if !program.records[id.0].is_union => {
-            let fields = program.records[id.0].fields.iter().flat_map(|field| within(if field.name.is_empty() { String::new() } else { format!(".{}", field.name) }, &field.ty));
+            let fields = program.records[id.0].fields.iter().flat_map(|field| {
+                within(if field.name.is_empty() { String::new() } else { format!(".{}", field.name) }, &field.ty)
+            });
             fields.take(MOST_LEAVES).collect()
         }
         _ => Vec::new(),
@@ -67,11 +75,26 @@ fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> Stri
         (element, first) = (inner, format!("{first}[0]"));
     }
     let call = |leaf: Leaf| {
-        let start = if depth > 0 { name.to_owned() } else { format!("(const volatile char *)&{first}{} + {}", leaf.path, leaf.offset) };
-        let bytes = if matches!(ty, Type::Pointer(_)) { "0".to_owned() } else { format!("(const volatile char *)(&{name} + 1) - (const volatile char *)({start})") };
-        format!("__tremula_record({region}, \"{name}{}\", {start}, {bytes}, sizeof({first}), {}, {depth});", leaf.path, leaf.kind)
+        let start = if depth > 0 {
+            name.to_owned()
+        } else {
+            format!("(const volatile char *)&{first}{} + {}", leaf.path, leaf.offset)
+        };
+        let bytes = if matches!(ty, Type::Pointer(_)) {
+            "0".to_owned()
+        } else {
+            format!("(const volatile char *)(&{name} + 1) - (const volatile char *)({start})")
+        };
+        format!(
+            "__tremula_record({region}, \"{name}{}\", {start}, {bytes}, sizeof({first}), {}, {depth});",
+            leaf.path, leaf.kind
+        )
     };
-    leaves(program, element).into_iter().take(if depth > 0 { usize::from(element.width().is_some()) } else { MOST_LEAVES }).map(call).collect()
+    leaves(program, element)
+        .into_iter()
+        .take(if depth > 0 { usize::from(element.width().is_some()) } else { MOST_LEAVES })
+        .map(call)
+        .collect()
 }
 
 /// A variable or a chain of fields as C writes it, if it is no more than that.
@@ -79,7 +102,11 @@ fn designator(program: &Program, expr: &Expr) -> Option<String> {
     match &expr.kind {
         ExprKind::Variable(id) => Some(program.variable(*id).name.clone()),
         ExprKind::Field(record, id, position) => {
-            let holder = if let ExprKind::Deref(pointer) = &record.kind { designator(program, pointer)? + "->" } else { designator(program, record)? + "." };
+            let holder = if let ExprKind::Deref(pointer) = &record.kind {
+                designator(program, pointer)? + "->"
+            } else {
+                designator(program, record)? + "."
+            };
             Some(holder + &program.records[id.0].fields[*position].name).filter(|text| !text.ends_with(['.', '>']))
         }
         _ => None,
@@ -93,7 +120,13 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
         StmtKind::Declare(id, _) => drop(own.insert(*id)),
         StmtKind::Directed(directive, _) => {
             own.extend(directive.private.iter().map(|(id, _)| *id));
-            sums.extend(directive.reductions.iter().map(|reduction| reduction.variable).filter(|_| std::ptr::eq(inner, statement)));
+            sums.extend(
+                directive
+                    .reductions
+                    .iter()
+                    .map(|reduction| reduction.variable)
+                    .filter(|_| std::ptr::eq(inner, statement)),
+            );
         }
         _ => {}
     });
@@ -106,8 +139,16 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
     });
     let mut named = BTreeMap::new();
     statement.for_each_expr(&mut |expr| {
-        let is_result = |id: VarId| !own.contains(&id) && !program.variable(id).is_constant && (expr.ty.target().is_some() || sums.contains(&id));
-        named.extend(designator(program, expr).filter(|_| expr.root_variable().is_some_and(is_result)).map(|name| (name, &expr.ty)));
+        let is_result = |id: VarId| {
+            !own.contains(&id)
+                && !program.variable(id).is_constant
+                && (expr.ty.target().is_some() || sums.contains(&id))
+        };
+        named.extend(
+            designator(program, expr)
+                .filter(|_| expr.root_variable().is_some_and(is_result))
+                .map(|name| (name, &expr.ty)),
+        );
     });
     named.into_iter().map(|(name, ty)| record_calls(program, region, &name, ty)).collect()
 }
@@ -132,13 +173,23 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
     let mut gathered: BTreeMap<Span, BTreeSet<VarId>> = BTreeMap::new();
     skeleton::for_each(&run.nodes, &mut |node| {
         if let (Node::Scope(scope), Some(_)) = (node, node.as_region()) {
-            let outermost = scope.body.iter().filter_map(|inner| if let Node::Loop(nest) = inner { Some(nest) } else { None });
-            let sums = outermost.flat_map(|nest| &nest.scalars).filter(|(_, role)| matches!(role, skeleton::Role::Reduction(_)));
+            let outermost =
+                scope.body.iter().filter_map(|inner| if let Node::Loop(nest) = inner { Some(nest) } else { None });
+            let sums = outermost
+                .flat_map(|nest| &nest.scalars)
+                .filter(|(_, role)| matches!(role, skeleton::Role::Reduction(_)));
             gathered.entry(scope.span).or_default().extend(sums.map(|(id, _)| *id));
         }
     });
-    let timed = |timer: usize| format!("\n{{ const int __tremula_timer __attribute__((cleanup(__tremula_end))) = __tremula_begin({timer});\n");
-    let marked = |timer: usize| (format!("\n; const int __tremula_timer_{timer} = __tremula_begin({timer});\n"), format!("\n; __tremula_end(&__tremula_timer_{timer});\n"));
+    let timed = |timer: usize| {
+        format!("\n{{ const int __tremula_timer __attribute__((cleanup(__tremula_end))) = __tremula_begin({timer});\n")
+    };
+    let marked = |timer: usize| {
+        (
+            format!("\n; const int __tremula_timer_{timer} = __tremula_begin({timer});\n"),
+            format!("\n; __tremula_end(&__tremula_timer_{timer});\n"),
+        )
+    };
     let regions = regions(harness.extraction);
     for (timer, (span, _, placement)) in (1..).zip(&regions) {
         if *placement == Placement::Scop {
@@ -146,25 +197,43 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
             edits.surround(*span, before, after);
             continue;
         }
-        let recorded = statements.get(span).filter(|_| placement.is_parallel() && harness.is_whole()).map(|statement| results(program, timer, statement, &gathered[span]));
-        edits.surround(with_pragmas(program, *span), format!("\n{{{}", timed(timer)), format!("}} if (__tremula_records({timer})) {{ {} }} }}", recorded.unwrap_or_default()));
+        let recorded = statements
+            .get(span)
+            .filter(|_| placement.is_parallel() && harness.is_whole())
+            .map(|statement| results(program, timer, statement, &gathered[span]));
+        edits.surround(
+            with_pragmas(program, *span),
+            format!("\n{{{}", timed(timer)),
+            format!("}} if (__tremula_records({timer})) {{ {} }} }}", recorded.unwrap_or_default()),
+        );
     }
-    if let Some((_, span)) = run.model_region.as_ref().filter(|_| harness.is_whole()) {
+    if let Some(span) = run.model_region.as_ref().map(|region| &region.span).filter(|_| harness.is_whole()) {
         let (before, after) = if statements.contains_key(span) { (timed(0), "}".to_owned()) } else { marked(0) };
         edits.surround(*span, before, after);
     }
 
     let mut tracked = vec![String::new(); program.units.len()];
-    let is_in = |outer: &Span, inner: &Span| outer.unit == inner.unit && outer.start <= inner.start && inner.end <= outer.end;
-    for variable in program.variables.iter().filter(|variable| harness.is_whole() && matches!(&variable.ty, Type::Array(element, Some(_)) if element.element().width().is_some())) {
+    let is_in =
+        |outer: &Span, inner: &Span| outer.unit == inner.unit && outer.start <= inner.start && inner.end <= outer.end;
+    for variable in program.variables.iter().filter(|variable| {
+        harness.is_whole()
+            && matches!(&variable.ty, Type::Array(element, Some(_)) if element.element().width().is_some())
+    }) {
         let call = format!("__tremula_track({0}, sizeof({0}));", variable.name);
         match program.functions.values().find(|function| is_in(&function.span, &variable.span)) {
-            Some(function) if function.name == "main" && !regions.iter().any(|(span, ..)| is_in(span, &variable.span)) && program.text(variable.span).ends_with(';') => {
+            Some(function)
+                if function.name == "main"
+                    && !regions.iter().any(|(span, ..)| is_in(span, &variable.span))
+                    && program.text(variable.span).ends_with(';') =>
+            {
                 edits.surround(variable.span, "", call);
             }
             None if variable.storage == Storage::Static => tracked[variable.span.unit] += &call,
             _ => {}
         }
     }
-    tracked.into_iter().map(|calls| format!("__attribute__((constructor)) static void __tremula_track_statics(void) {{ {calls} }}\n")).collect()
+    tracked
+        .into_iter()
+        .map(|calls| format!("__attribute__((constructor)) static void __tremula_track_statics(void) {{ {calls} }}\n"))
+        .collect()
 }

@@ -69,7 +69,9 @@ pub(super) fn time(harness: &Harness, binary: &Path, threads: u32, tick: &dyn Fn
     let mut times = vec![Vec::new(); harness.regions.len() + 1];
     for runs in 1..=MOST_RUNS {
         for line in files::read_text(&run(harness, binary, threads, "TREMULA_TIMES", tick)?)?.lines() {
-            if let Some((Ok(timer), Ok(seconds))) = line.split_once(' ').map(|(timer, seconds)| (timer.parse::<usize>(), seconds.parse())) {
+            if let Some((Ok(timer), Ok(seconds))) =
+                line.split_once(' ').map(|(timer, seconds)| (timer.parse::<usize>(), seconds.parse()))
+            {
                 times.get_mut(timer).into_iter().for_each(|own: &mut Vec<Seconds>| own.push(Seconds(seconds)));
             }
         }
@@ -79,7 +81,9 @@ pub(super) fn time(harness: &Harness, binary: &Path, threads: u32, tick: &dyn Fn
         }
     }
     if times[0].is_empty() {
-        return Err(Error::new("the program ended without giving its times").help("let it return from `main` or call `exit`"));
+        return Err(
+            Error::new("the program ended without giving its times").help("let it return from `main` or call `exit`")
+        );
     }
     times.iter_mut().for_each(|own| own.sort_by(|a, b| a.0.total_cmp(&b.0)));
     Ok(Times(times))

@@ -37,7 +37,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { predict: Default::default(), arguments: Vec::new(), time_limit: Seconds(120.0), budget: Seconds(0.5), tolerance: Tolerance::default() }
+        Self {
+            predict: Default::default(),
+            arguments: Vec::new(),
+            time_limit: Seconds(120.0),
+            budget: Seconds(0.5),
+            tolerance: Tolerance::default(),
+        }
     }
 }
 
@@ -100,28 +106,54 @@ pub fn error(predicted: Seconds, measured: Seconds) -> f64 {
 }
 
 /// Predicts and measures the extracted program at `settings`. `tick` is called while it runs.
-pub fn verify(extraction: &Extraction, settings: &Settings, machine: &Machine, options: &Options, tick: &dyn Fn()) -> Result<Point> {
+pub fn verify(
+    extraction: &Extraction,
+    settings: &Settings,
+    machine: &Machine,
+    options: &Options,
+    tick: &dyn Fn(),
+) -> Result<Point> {
     let application = Application::new(extraction.model.clone())?;
     let prediction: Prediction = predict::predict(&application, settings, machine, &options.predict)?;
     let threads = match machine {
         Machine::Hardware(hardware) if hardware.gpu.is_some() => {
-            return Err(Error::new(format!("`{}` is a GPU, and the program would be measured on this CPU", hardware.name)).help("verify against `host`, or use `predict` for the GPU"));
+            return Err(Error::new(format!(
+                "`{}` is a GPU, and the program would be measured on this CPU",
+                hardware.name
+            ))
+            .help("verify against `host`, or use `predict` for the GPU"));
         }
         _ => options.predict.threads.or(prediction.threads).unwrap_or(1),
     };
     let harness = Harness::new(extraction, &application, settings, &prediction, options)?;
     let parallel = harness.build(true)?;
     let comparison = if harness.has_parallel_regions() {
-        let (expected, actual) = (measure::record(&harness, &harness.build(false)?, 1, tick)?, measure::record(&harness, &parallel, threads.max(2), tick)?);
-        compare::compare(&expected, &actual, &harness.regions, &options.tolerance, prediction.regions.iter().map(|region| region.flops).sum())?
+        let (expected, actual) = (
+            measure::record(&harness, &harness.build(false)?, 1, tick)?,
+            measure::record(&harness, &parallel, threads.max(2), tick)?,
+        );
+        compare::compare(
+            &expected,
+            &actual,
+            &harness.regions,
+            &options.tolerance,
+            prediction.regions.iter().map(|region| region.flops).sum(),
+        )?
     } else {
         Default::default()
     };
     let times = measure::time(&harness, &parallel, threads, tick)?;
     let regions = prediction.regions.iter().filter_map(|region| {
-        let timers = harness.regions.iter().enumerate().filter(|(_, at)| *at.file == region.file && at.line == region.line);
+        let timers =
+            harness.regions.iter().enumerate().filter(|(_, at)| *at.file == region.file && at.line == region.line);
         let measured_seconds = timers.map(|(place, _)| times.least(place + 1)).reduce(|a, b| a + b)?;
-        Some(RegionPoint { file: region.file.clone(), line: region.line, predicted_seconds: region.seconds, measured_seconds, bound: region.bound.clone() })
+        Some(RegionPoint {
+            file: region.file.clone(),
+            line: region.line,
+            predicted_seconds: region.seconds,
+            measured_seconds,
+            bound: region.bound.clone(),
+        })
     });
     Ok(Point {
         varied: Default::default(),

@@ -11,7 +11,13 @@ use crate::sym::{Cond, Number, Poly};
 
 impl Interpreter<'_> {
     /// `a operation b`, where `whole` gives the type and the line of the result.
-    pub(super) fn binary(&mut self, operation: BinaryOp, (a, a_type): (Value, &Type), (b, b_type): (Value, &Type), whole: &Expr) -> Result<Value> {
+    pub(super) fn binary(
+        &mut self,
+        operation: BinaryOp,
+        (a, a_type): (Value, &Type),
+        (b, b_type): (Value, &Type),
+        whole: &Expr,
+    ) -> Result<Value> {
         let is_floating = a_type.is_floating() || b_type.is_floating();
         let inputs = [a.source, b.source];
         let source = match operation {
@@ -27,10 +33,14 @@ impl Interpreter<'_> {
         };
         let is_known = |value: &Value| matches!(value.known, Known::Number(_) | Known::Truth(_));
         let known = match (operation, &a.known, &b.known) {
-            (_, Known::Pointer(_), _) | (_, _, Known::Pointer(_)) => self.on_pointers(operation, (&a, a_type), (&b, b_type), whole)?,
+            (_, Known::Pointer(_), _) | (_, _, Known::Pointer(_)) => {
+                self.on_pointers(operation, (&a, a_type), (&b, b_type), whole)?
+            }
             (BinaryOp::BitAnd, Known::Truth(a), Known::Truth(b)) => Known::Truth(a.and(b)),
             (BinaryOp::BitOr, Known::Truth(a), Known::Truth(b)) => Known::Truth(a.or(b)),
-            (BinaryOp::Compare(_), ..) if !is_known(&a) || !is_known(&b) => Known::Truth(self.symbols.outcome(&whole.at)),
+            (BinaryOp::Compare(_), ..) if !is_known(&a) || !is_known(&b) => {
+                Known::Truth(self.symbols.outcome(&whole.at))
+            }
             _ if is_floating && (!is_known(&a) || !is_known(&b)) => Known::Nothing,
             _ => {
                 let (a, b) = (self.number(&a), self.number(&b));
@@ -41,7 +51,14 @@ impl Interpreter<'_> {
     }
 
     /// Writes the real operations of a floating one, and gives the last.
-    fn flops(&mut self, operation: BinaryOp, a: &Type, b: &Type, inputs: [Option<OpId>; 2], whole: &Expr) -> Option<OpId> {
+    fn flops(
+        &mut self,
+        operation: BinaryOp,
+        a: &Type,
+        b: &Type,
+        inputs: [Option<OpId>; 2],
+        whole: &Expr,
+    ) -> Option<OpId> {
         let stages: &[(&str, i64)] = match (operation, matches!(a, Type::Complex(_)), matches!(b, Type::Complex(_))) {
             (BinaryOp::Multiply, true, true) => &[(MULTIPLY, 4), (ADD, 2)],
             (BinaryOp::Multiply, false, false) => &[(MULTIPLY, 1)],
@@ -53,7 +70,9 @@ impl Interpreter<'_> {
             (_, true, true) => &[(ADD, 2)],
             _ => &[(ADD, 1)],
         };
-        let last = stages.iter().fold(inputs, |inputs, (name, count)| [self.arithmetic_op(name, &whole.ty, *count, &inputs, &whole.at), None]);
+        let last = stages.iter().fold(inputs, |inputs, (name, count)| {
+            [self.arithmetic_op(name, &whole.ty, *count, &inputs, &whole.at), None]
+        });
         last[0]
     }
 
@@ -70,7 +89,11 @@ impl Interpreter<'_> {
                 let gap = if matches!(relation, "==" | "!=") { self.without_selectors(&(a - b)) } else { a - b };
                 // A real that a loop computes is too sensitive to rounding to compare exactly.
                 let is_exact = !is_real || gap.is_integral() || self.symbols.is_invariant(&gap);
-                return Known::Truth(if is_exact { Cond::compare(&gap, relation, &Poly::ZERO) } else { self.symbols.outcome(&whole.at) });
+                return Known::Truth(if is_exact {
+                    Cond::compare(&gap, relation, &Poly::ZERO)
+                } else {
+                    self.symbols.outcome(&whole.at)
+                });
             }
             BinaryOp::Add => Some(a + b),
             BinaryOp::Subtract => Some(a - b),
@@ -81,33 +104,56 @@ impl Interpreter<'_> {
             BinaryOp::Remainder => Some(a - &(b * &a.quotient(b))),
             BinaryOp::ShiftLeft => Some(a * &power_of_two(b)),
             BinaryOp::ShiftRight => Some(a.floor_div(&power_of_two(b))),
-            BinaryOp::BitAnd => bitwise(|a, b| a & b).or_else(|| low_bits(a, b)).or_else(|| low_bits(b, a)).or_else(|| cleared(a, b)),
+            BinaryOp::BitAnd => {
+                bitwise(|a, b| a & b).or_else(|| low_bits(a, b)).or_else(|| low_bits(b, a)).or_else(|| cleared(a, b))
+            }
             BinaryOp::BitOr => bitwise(|a, b| a | b),
             BinaryOp::BitXor => bitwise(|a, b| a ^ b),
             BinaryOp::And | BinaryOp::Or => None,
         };
         // Arithmetic on constants that overflows is a hash or a random number, not a size.
-        let wraps = |poly: &Poly| !is_real && poly.as_number().is_some_and(|number| number.abs() > Number::from(i64::MAX));
+        let wraps =
+            |poly: &Poly| !is_real && poly.as_number().is_some_and(|number| number.abs() > Number::from(i64::MAX));
         result.filter(|poly| !wraps(poly)).map_or(Known::Nothing, |poly| self.bounded(poly))
     }
 
-    fn on_pointers(&mut self, operation: BinaryOp, (a, a_type): (&Value, &Type), (b, b_type): (&Value, &Type), whole: &Expr) -> Result<Known> {
+    fn on_pointers(
+        &mut self,
+        operation: BinaryOp,
+        (a, a_type): (&Value, &Type),
+        (b, b_type): (&Value, &Type),
+        whole: &Expr,
+    ) -> Result<Known> {
         let element = self.size_of(a_type.target().or(b_type.target()).unwrap_or(&Type::Void))?;
-        let moved = |pointer: &Pointer, steps: Poly| Known::Pointer(Pointer { is_element: true, ..pointer.advanced(&(&steps * &element)) });
+        let moved = |pointer: &Pointer, steps: Poly| {
+            Known::Pointer(Pointer { is_element: true, ..pointer.advanced(&(&steps * &element)) })
+        };
         Ok(match (operation, &a.known, &b.known) {
-            (BinaryOp::Compare(relation), Known::Pointer(p), Known::Pointer(q)) if p.object == q.object => Known::Truth(Cond::compare(&p.offset, relation, &q.offset)),
-            (BinaryOp::Compare(relation @ ("==" | "!=")), ..) if !matches!((&a.known, &b.known), (Known::Nothing, _) | (_, Known::Nothing)) => {
+            (BinaryOp::Compare(relation), Known::Pointer(p), Known::Pointer(q)) if p.object == q.object => {
+                Known::Truth(Cond::compare(&p.offset, relation, &q.offset))
+            }
+            (BinaryOp::Compare(relation @ ("==" | "!=")), ..)
+                if !matches!((&a.known, &b.known), (Known::Nothing, _) | (_, Known::Nothing)) =>
+            {
                 // A pointer that was loaded, as in a list, may be null.
-                Known::Truth(if a.source.or(b.source).is_some() { self.symbols.outcome(&whole.at) } else { Cond::Always(relation == "!=") })
+                Known::Truth(if a.source.or(b.source).is_some() {
+                    self.symbols.outcome(&whole.at)
+                } else {
+                    Cond::Always(relation == "!=")
+                })
             }
             (BinaryOp::Compare(_), ..) => Known::Truth(self.symbols.outcome(&whole.at)),
-            (BinaryOp::Subtract, Known::Pointer(p), Known::Pointer(q)) if p.object == q.object => Known::Number((&p.offset - &q.offset).quotient(&element)),
+            (BinaryOp::Subtract, Known::Pointer(p), Known::Pointer(q)) if p.object == q.object => {
+                Known::Number((&p.offset - &q.offset).quotient(&element))
+            }
             (_, Known::Pointer(_), Known::Pointer(_)) => Known::Nothing,
             (BinaryOp::Add, Known::Pointer(pointer), _) => moved(pointer, self.number(b)),
             (BinaryOp::Add, _, Known::Pointer(pointer)) => moved(pointer, self.number(a)),
             (BinaryOp::Subtract, Known::Pointer(pointer), _) => moved(pointer, -&self.number(b)),
             // Masking an address aligns it.
-            (BinaryOp::BitAnd, Known::Pointer(pointer), Known::Number(mask)) if mask.constant_term().is_negative() => Known::Pointer(pointer.clone()),
+            (BinaryOp::BitAnd, Known::Pointer(pointer), Known::Number(mask)) if mask.constant_term().is_negative() => {
+                Known::Pointer(pointer.clone())
+            }
             _ => Known::Nothing,
         })
     }

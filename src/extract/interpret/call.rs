@@ -35,12 +35,18 @@ impl<'a> Interpreter<'a> {
             return Err(Error::new(format!("calls nest deeper than the limit of {DEEPEST_CALL}")).at(&call.at));
         }
         for ((value, argument), id) in values.iter_mut().zip(arguments).zip(&function.parameters) {
-            *value = self.convert(value.clone(), &argument.ty, &Expr::unknown(self.program.variable(*id).ty.clone(), &argument.at));
+            *value = self.convert(
+                value.clone(),
+                &argument.ty,
+                &Expr::unknown(self.program.variable(*id).ty.clone(), &argument.at),
+            );
         }
         let mut hasher = DefaultHasher::new();
         self.occasion(call).hash(&mut hasher);
         let pending = std::mem::take(&mut self.pending);
-        let result = self.scope(ScopeKind::Call(function.name.clone()), function.span, &call.at, |this| this.invoke(function, hasher.finish(), values));
+        let result = self.scope(ScopeKind::Call(function.name.clone()), function.span, &call.at, |this| {
+            this.invoke(function, hasher.finish(), values)
+        });
         self.pending = pending;
         result
     }
@@ -89,10 +95,16 @@ impl<'a> Interpreter<'a> {
 
     /// Notes the integer arguments and globals with which the watched function is called.
     fn watch(&mut self, function: &Function) {
-        let Some((_, calls)) = self.watched.as_mut().filter(|(watched, _)| std::ptr::eq(*watched, function)) else { return };
-        let visible = self.variables.iter().filter(|(id, _)| function.parameters.contains(id) || self.program.variable(**id).storage == Storage::Static);
+        let Some((_, calls)) = self.watched.as_mut().filter(|(watched, _)| std::ptr::eq(*watched, function)) else {
+            return;
+        };
+        let visible = self.variables.iter().filter(|(id, _)| {
+            function.parameters.contains(id) || self.program.variable(**id).storage == Storage::Static
+        });
         let numbers = visible.filter_map(|(id, object)| match &self.memory.get(&(*object, Poly::ZERO))?.value.known {
-            Known::Number(poly) if self.program.variable(*id).ty.is_integer() && self.symbols.is_invariant(poly) => Some((*id, poly.clone())),
+            Known::Number(poly) if self.program.variable(*id).ty.is_integer() && self.symbols.is_invariant(poly) => {
+                Some((*id, poly.clone()))
+            }
             _ => None,
         });
         calls.push(numbers.collect::<BTreeMap<_, _>>());

@@ -14,7 +14,8 @@ use crate::sym::{Cond, Poly};
 impl Interpreter<'_> {
     pub(super) fn directed(&mut self, directive: &Directive, body: Option<&Stmt>, statement: &Stmt) -> Result<()> {
         let at = &directive.at;
-        let (tested, _) = self.capture(|this| directive.condition.as_ref().map(|test| this.evaluate(test)).transpose())?;
+        let (tested, _) =
+            self.capture(|this| directive.condition.as_ref().map(|test| this.evaluate(test)).transpose())?;
         let condition = tested.map_or(Cond::Always(true), |tested| self.truth(&tested, at));
         if let Some(queues) = &directive.waits {
             let (queues, queue) = (self.quiet_numbers(queues)?, self.quiet_numbers(directive.queue.as_slice())?.pop());
@@ -25,7 +26,8 @@ impl Interpreter<'_> {
             (Construct::Compute(kind), _) if self.region.is_none() => {
                 let arm = |this: &mut Self, offloaded: bool| {
                     let was_sequential = std::mem::replace(&mut this.is_sequential, !offloaded);
-                    let result = if offloaded { this.compute(kind, directive, body, statement) } else { run_body(this) };
+                    let result =
+                        if offloaded { this.compute(kind, directive, body, statement) } else { run_body(this) };
                     this.is_sequential = was_sequential;
                     result.map(|()| Value::NOTHING)
                 };
@@ -55,7 +57,10 @@ impl Interpreter<'_> {
             }
             (Construct::Critical, _) => self.scope(ScopeKind::Exclusive, statement.span, at, run_body)?,
             (Construct::Task, _) => {
-                let places = directive.depends.iter().map(|(place, writes)| Ok((self.capture(|this| this.place(place))?.0.pointer.cell(), *writes)));
+                let places = directive
+                    .depends
+                    .iter()
+                    .map(|(place, writes)| Ok((self.capture(|this| this.place(place))?.0.pointer.cell(), *writes)));
                 let depends = places.collect::<Result<_>>()?;
                 self.scope(ScopeKind::Task(depends), statement.span, at, run_body)?;
             }
@@ -63,7 +68,11 @@ impl Interpreter<'_> {
                 run_body(self)?;
                 self.event(Event::Wait { queues: Vec::new(), queue: None }, at);
             }
-            (Construct::Cache, _) => self.movement(directive, condition)?.sections.iter().for_each(|section| self.event(Event::Staged(section.object), at)),
+            (Construct::Cache, _) => self
+                .movement(directive, condition)?
+                .sections
+                .iter()
+                .for_each(|section| self.event(Event::Staged(section.object), at)),
             _ => run_body(self)?,
         }
         Ok(())
@@ -76,7 +85,8 @@ impl Interpreter<'_> {
     /// Runs the statement under a directive, telling its loop how it is shared out.
     fn governed(&mut self, directive: &Directive, body: Option<&Stmt>) -> Result<()> {
         if self.region.is_some() {
-            let (gangs, factors) = (self.quiet_numbers(directive.gangs.as_slice())?.pop(), self.quiet_numbers(&directive.gang_size)?);
+            let (gangs, factors) =
+                (self.quiet_numbers(directive.gangs.as_slice())?.pop(), self.quiet_numbers(&directive.gang_size)?);
             self.launch.0 = self.launch.0.take().or(gangs);
             if !self.launch.1.iter().any(|(at, _)| *at == directive.at) {
                 self.launch.1.extend(factors.into_iter().map(|factor| (directive.at.clone(), factor)));
@@ -90,7 +100,11 @@ impl Interpreter<'_> {
                 (Independence::OfRegion, _) => Independence::Asserted,
                 (stated, _) => stated,
             };
-            let own_copies = directive.private.iter().map(|(id, _)| *id).chain(directive.reductions.iter().map(|reduction| reduction.variable));
+            let own_copies = directive
+                .private
+                .iter()
+                .map(|(id, _)| *id)
+                .chain(directive.reductions.iter().map(|reduction| reduction.variable));
             self.pending.sharing = Some(Sharing {
                 independence,
                 lanes: asked.lanes && (directive.api == Api::OpenMp || independence != Independence::Denied),
@@ -112,11 +126,11 @@ impl Interpreter<'_> {
         self.region = None;
         let ((), nodes) = captured?;
         let (gangs, factors) = std::mem::take(&mut self.launch);
-        let (implied, is_unmapped) = if kind == Compute::Threads { (Vec::new(), true) } else { self.implied_sections(&nodes, directive) };
+        let (implied, is_unmapped) =
+            if kind == Compute::Threads { (Vec::new(), true) } else { self.implied_sections(&nodes, directive) };
         let implied = Movement { sections: implied, ..stated.clone() };
         let region = Region {
             placement: if kind == Compute::Threads { Placement::Threads } else { Placement::Device },
-            api: Some(directive.api),
             gangs,
             gang_size: factors.into_iter().map(|(_, factor)| factor).reduce(|a, b| a * b),
             queue: stated.queue.clone(),
@@ -124,7 +138,12 @@ impl Interpreter<'_> {
         };
         self.enter(&implied, false);
         if !nodes.is_empty() {
-            self.nodes.push(Node::Scope(Box::new(Scope { kind: ScopeKind::Region(region), body: nodes, span: statement.span, at: directive.at.clone() })));
+            self.nodes.push(Node::Scope(Box::new(Scope {
+                kind: ScopeKind::Region(region),
+                body: nodes,
+                span: statement.span,
+                at: directive.at.clone(),
+            })));
         }
         self.leave(&implied);
         self.leave(&stated);
@@ -138,14 +157,23 @@ impl Interpreter<'_> {
         skeleton::for_each(body, &mut |node| match node {
             Node::Event(Event::Allocates(object, _), _) => own.push(*object),
             Node::Loop(nest) => own.extend(&nest.sharing.private),
-            _ => node.as_access().into_iter().for_each(|access| *used.entry(access.object).or_default() |= access.is_store),
+            _ => node
+                .as_access()
+                .into_iter()
+                .for_each(|access| *used.entry(access.object).or_default() |= access.is_store),
         });
         let (mut sections, mut is_mapped) = (Vec::new(), !directive.mappings.is_empty());
         for (object, is_written) in used.into_iter().filter(|(object, _)| !own.contains(object)) {
             let array = self.memory.object(object).clone();
             let variable = match &array.origin {
                 Provenance::Variable(id) => Some(*id),
-                Provenance::Supplied((holder, _)) => if let Provenance::Variable(id) = self.memory.object(*holder).origin { Some(id) } else { None },
+                Provenance::Supplied((holder, _)) => {
+                    if let Provenance::Variable(id) = self.memory.object(*holder).origin {
+                        Some(id)
+                    } else {
+                        None
+                    }
+                }
                 _ => None,
             };
             let rows_are_mapped = array.rows.is_some_and(|(rows, _)| !self.references(rows).is_zero());

@@ -16,11 +16,18 @@ pub(super) const ARGUMENT_COUNT: &str = "argc";
 /// A value that the caller of the entry function supplies.
 pub type Input = (Cell, Slot);
 
+/// The `modelregion` that counts.
+pub struct ModelRegion {
+    pub label: Option<String>,
+    /// Its text from start to end.
+    pub span: Span,
+    pub at: Location,
+}
+
 /// What running the program on symbols found.
 pub struct Run<'a> {
     pub entry: &'a Function,
-    /// The first `modelregion`: its label, and its text from start to end.
-    pub model_region: Option<(Option<String>, Span)>,
+    pub model_region: Option<ModelRegion>,
     pub nodes: Vec<Node>,
     pub symbols: Symbols,
     pub memory: Memory,
@@ -45,28 +52,50 @@ pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
     let mut defaults = BTreeMap::new();
     if let Some(main) = main.filter(|main| !std::ptr::eq(*main, entry)) {
         interpreter.watched = Some((entry, Vec::new()));
-        let calls = interpreter.start(main, false).ok().and(interpreter.watched.take()).map(|(_, calls)| calls).unwrap_or_default();
+        let calls = interpreter
+            .start(main, false)
+            .ok()
+            .and(interpreter.watched.take())
+            .map(|(_, calls)| calls)
+            .unwrap_or_default();
         defaults = calls.first().cloned().unwrap_or_default();
         defaults.retain(|id, value| calls.iter().all(|call| call.get(id) == Some(value)));
         interpreter = interpreter.restarted(&mut defaults);
     }
     interpreter.model_region = region.as_ref().map(|(_, at, _)| at.clone());
     interpreter.start(entry, region.is_none())?;
-    if let Some((function, at, _)) = region.as_ref().filter(|_| !skeleton::any(&interpreter.nodes, &|node| matches!(node, Node::Op(_) | Node::Event(..))) && main.is_some()).filter(|(function, ..)| function.name != "main") {
+    if let Some((function, at, _)) = region
+        .as_ref()
+        .filter(|_| {
+            !skeleton::any(&interpreter.nodes, &|node| matches!(node, Node::Op(_) | Node::Event(..))) && main.is_some()
+        })
+        .filter(|(function, ..)| function.name != "main")
+    {
         interpreter = Interpreter::new(program, options);
         interpreter.model_region = Some(at.clone());
         interpreter.start(function, false)?;
     }
     interpreter.apply_defaults(&defaults);
+    interpreter.resolve_prefixed_parameters();
     let entry = interpreter.entry_function.unwrap_or(entry);
-    let argument = |id: &VarId| match &interpreter.inputs.get(&(*interpreter.variables.get(id)?, Poly::ZERO))?.value.known {
-        Known::Number(poly) => poly.as_symbol().cloned(),
-        _ => None,
-    };
+    let argument =
+        |id: &VarId| match &interpreter.inputs.get(&(*interpreter.variables.get(id)?, Poly::ZERO))?.value.known {
+            Known::Number(poly) => poly.as_symbol().cloned(),
+            _ => None,
+        };
     let entry_arguments = entry.parameters.iter().filter_map(argument).collect();
     let Interpreter { nodes, symbols, memory, inputs, bookkeeping, region_label, .. } = interpreter;
-    let model_region = region.map(|(_, _, span)| (region_label, span));
-    Ok(Run { entry, entry_arguments, model_region, nodes, symbols, memory, inputs: inputs.into_iter().collect(), bookkeeping })
+    let model_region = region.map(|(_, at, span)| ModelRegion { label: region_label, span, at });
+    Ok(Run {
+        entry,
+        entry_arguments,
+        model_region,
+        nodes,
+        symbols,
+        memory,
+        inputs: inputs.into_iter().collect(),
+        bookkeeping,
+    })
 }
 
 fn bodies(program: &Program) -> impl Iterator<Item = (&Function, &Stmt)> {
@@ -80,9 +109,16 @@ fn first_model_region(program: &Program) -> Option<(&Function, Location, Span)> 
         body.for_each(&mut |statement| match (&statement.kind, &mut found) {
             (StmtKind::Hinted(hint, _), None) if matches!(**hint, Hint::Region(_) | Hint::Enter(_)) => {
                 is_open = matches!(**hint, Hint::Enter(_));
-                found = Some((statement.at.clone(), Span { end: if is_open { body.span.end - 1 } else { statement.span.end }, ..statement.span }));
+                found = Some((
+                    statement.at.clone(),
+                    Span { end: if is_open { body.span.end - 1 } else { statement.span.end }, ..statement.span },
+                ));
             }
-            (StmtKind::Hinted(hint, _), Some((_, span))) if matches!(**hint, Hint::Exit) && std::mem::take(&mut is_open) => span.end = statement.span.start,
+            (StmtKind::Hinted(hint, _), Some((_, span)))
+                if matches!(**hint, Hint::Exit) && std::mem::take(&mut is_open) =>
+            {
+                span.end = statement.span.start
+            }
             _ => {}
         });
         found.map(|(at, span)| (function, at, span))
@@ -94,13 +130,17 @@ fn only_root(program: &Program) -> Result<&Function> {
     let mut called = HashSet::new();
     for (caller, body) in bodies(program) {
         body.for_each_expr(&mut |expr| match &expr.kind {
-            ExprKind::Function(name) if library::plain_name(name) != caller.name => drop(called.insert(library::plain_name(name))),
+            ExprKind::Function(name) if library::plain_name(name) != caller.name => {
+                drop(called.insert(library::plain_name(name)))
+            }
             _ => {}
         });
     }
-    let mut roots: Vec<&Function> = program.functions.values().filter(|function| !called.contains(function.name.as_str())).collect();
+    let mut roots: Vec<&Function> =
+        program.functions.values().filter(|function| !called.contains(function.name.as_str())).collect();
     // Helpers that a header defines are not candidates.
-    let is_in_source = |function: &&Function| program.units.iter().any(|unit| unit.path.to_string_lossy() == *function.at.file);
+    let is_in_source =
+        |function: &&Function| program.units.iter().any(|unit| unit.path.to_string_lossy() == *function.at.file);
     if roots.iter().any(is_in_source) {
         roots.retain(is_in_source);
     }
@@ -108,10 +148,14 @@ fn only_root(program: &Program) -> Result<&Function> {
     match (roots.as_slice(), program.functions.values().find_map(|function| function.body.as_ref().err())) {
         ([only], _) => Ok(only),
         (_, Some(unreadable)) => Err(unreadable.clone()),
-        ([], None) => Err(Error::new("there is no function to model").at(&whole_file).help("put the loops in a function, or name one with --entry")),
+        ([], None) => Err(Error::new("there is no function to model")
+            .at(&whole_file)
+            .help("put the loops in a function, or name one with --entry")),
         (several, None) => {
             let names: Vec<&str> = several.iter().take(12).map(|function| function.name.as_str()).collect();
-            Err(Error::new("several functions could be the entry").at(&whole_file).help(format!("choose one with --entry: {}", names.join(", "))))
+            Err(Error::new("several functions could be the entry")
+                .at(&whole_file)
+                .help(format!("choose one with --entry: {}", names.join(", "))))
         }
     }
 }
@@ -129,13 +173,38 @@ impl<'a> Interpreter<'a> {
         let mut memory = Memory::default();
         let control = memory.create("control", Provenance::Unknown, &Location::default());
         Self {
-            program, options, memory, control, reassigned,
-            symbols: Default::default(), nodes: Default::default(), frames: Default::default(), variables: Default::default(), named: Default::default(),
-            pinned: Default::default(), inputs: Default::default(), allocations: Default::default(), readings: Default::default(),
-            changed_by: Default::default(), bookkeeping: Default::default(), pending: Default::default(), launch: Default::default(),
-            region: None, watched: None, region_label: None, model_region: None, entry_function: None,
-            is_sequential: false, is_atomic: false, is_whole_program: false, is_recording: false, is_modelling: false,
-            loop_depth: 0, next_op: 0, steps: 0,
+            program,
+            options,
+            memory,
+            control,
+            reassigned,
+            symbols: Default::default(),
+            nodes: Default::default(),
+            frames: Default::default(),
+            variables: Default::default(),
+            named: Default::default(),
+            pinned: Default::default(),
+            awaited: Default::default(),
+            inputs: Default::default(),
+            allocations: Default::default(),
+            readings: Default::default(),
+            changed_by: Default::default(),
+            bookkeeping: Default::default(),
+            pending: Default::default(),
+            launch: Default::default(),
+            region: None,
+            watched: None,
+            region_label: None,
+            model_region: None,
+            entry_function: None,
+            is_sequential: false,
+            is_atomic: false,
+            is_whole_program: false,
+            is_recording: false,
+            is_modelling: false,
+            loop_depth: 0,
+            next_op: 0,
+            steps: 0,
         }
     }
 
@@ -154,17 +223,24 @@ impl<'a> Interpreter<'a> {
             let values = values.collect::<Option<BTreeMap<_, _>>>()?;
             Some(poly.bind(&mut |symbol| values.get(symbol).cloned()))
         }
-        *defaults = defaults.iter().filter_map(|(id, value)| Some((*id, restated(&self.symbols, &mut fresh, value)?))).collect();
+        *defaults = defaults
+            .iter()
+            .filter_map(|(id, value)| Some((*id, restated(&self.symbols, &mut fresh, value)?)))
+            .collect();
         fresh
     }
 
     fn start(&mut self, entry: &'a Function, records_all: bool) -> Result<()> {
         (self.is_whole_program, self.entry_function) = (entry.name == "main", Some(entry));
-        [Jump::Break, Jump::Continue, Jump::Return, Jump::Exit].into_iter().for_each(|jump| self.set_jumping(jump, Cond::Always(false)));
+        [Jump::Break, Jump::Continue, Jump::Return, Jump::Exit]
+            .into_iter()
+            .for_each(|jump| self.set_jumping(jump, Cond::Always(false)));
         self.is_recording = records_all && self.is_whole_program;
         self.sequence(&self.program.startup)?;
         self.is_recording = records_all;
-        for (position, id) in entry.parameters.iter().enumerate().filter(|(_, id)| self.program.variable(**id).ty.is_integer()) {
+        for (position, id) in
+            entry.parameters.iter().enumerate().filter(|(_, id)| self.program.variable(**id).ty.is_integer())
+        {
             let (variable, cell) = (self.program.variable(*id), (self.object_of(*id), Poly::ZERO));
             let is_argument_count = self.is_whole_program && position == 0;
             self.contents(&cell, &variable.ty, if is_argument_count { ARGUMENT_COUNT } else { &variable.name });
@@ -184,10 +260,22 @@ impl<'a> Interpreter<'a> {
         let argument_count = Poly::int(needed.max().unwrap_or(0) as i64 + 1);
         for (id, object) in &self.variables {
             let cell = (*object, Poly::ZERO);
-            let Some(Known::Number(poly)) = self.inputs.get(&cell).or(self.memory.get(&cell)).map(|slot| &slot.value.known) else { continue };
-            let is_own = |parameter: &&mut crate::extract::symbols::Parameter| parameter.origin == Origin::Caller || parameter.name == self.program.variable(*id).name;
-            if let Some(parameter) = poly.as_symbol().and_then(|symbol| self.symbols.parameter_mut(symbol)).filter(is_own) {
-                let from_main = if self.is_whole_program && parameter.name == ARGUMENT_COUNT { Some(&argument_count) } else { defaults.get(id) };
+            let Some(Known::Number(poly)) =
+                self.inputs.get(&cell).or(self.memory.get(&cell)).map(|slot| &slot.value.known)
+            else {
+                continue;
+            };
+            let is_own = |parameter: &&mut crate::extract::symbols::Parameter| {
+                parameter.origin == Origin::Caller || parameter.name == self.program.variable(*id).name
+            };
+            if let Some(parameter) =
+                poly.as_symbol().and_then(|symbol| self.symbols.parameter_mut(symbol)).filter(is_own)
+            {
+                let from_main = if self.is_whole_program && parameter.name == ARGUMENT_COUNT {
+                    Some(&argument_count)
+                } else {
+                    defaults.get(id)
+                };
                 parameter.default = from_main.cloned().or(parameter.default.take());
             }
         }

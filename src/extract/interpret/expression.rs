@@ -15,10 +15,19 @@ impl Interpreter<'_> {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
         Ok(match &expr.kind {
             ExprKind::Literal(Some(number)) => Value::number(number.clone().into()),
-            ExprKind::Literal(None) if expr.ty.target().is_some() => {
-                Known::Pointer(Pointer::to(self.occasional_object(expr, "text", crate::extract::memory::Provenance::Unknown))).into()
-            }
+            ExprKind::Literal(None) if expr.ty.target().is_some() => Known::Pointer(Pointer::to(
+                self.occasional_object(expr, "text", crate::extract::memory::Provenance::Unknown),
+            ))
+            .into(),
             ExprKind::Literal(None) => Value::NOTHING,
+            ExprKind::Size(name)
+                if self.is_modelling && !self.named.contains_key(name) && super::hint::built_in(name).is_some() =>
+            {
+                super::hint::built_in(name).map_or(Value::NOTHING, |bytes| Value::number(Poly::int(bytes)))
+            }
+            ExprKind::Variable(id) if self.is_modelling && self.is_yet_to_be_set(*id) => {
+                Value::number(self.value_to_come(*id))
+            }
             ExprKind::Size(name) => {
                 let symbol = self.named_parameter(name);
                 Value::number(self.symbols.expand(&Poly::symbol(&symbol)))
@@ -44,7 +53,9 @@ impl Interpreter<'_> {
                 };
                 Value { known, ..value }
             }
-            ExprKind::Binary(operation @ (BinaryOp::And | BinaryOp::Or), left, right) => self.logical(*operation == BinaryOp::And, left, right)?,
+            ExprKind::Binary(operation @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                self.logical(*operation == BinaryOp::And, left, right)?
+            }
             ExprKind::Binary(operation, left, right) => {
                 let (a, b) = (self.evaluate(left)?, self.evaluate(right)?);
                 self.binary(*operation, (a, &left.ty), (b, &right.ty), expr)?
@@ -52,9 +63,13 @@ impl Interpreter<'_> {
             ExprKind::Select(test, then, otherwise) => {
                 let tested = self.evaluate(test)?;
                 let cond = self.truth(&tested, &test.at);
-                self.branch(&cond, tested.source, &expr.at, &expr.ty, |this, taken| this.evaluate(if taken { then } else { otherwise }))?
+                self.branch(&cond, tested.source, &expr.at, &expr.ty, |this, taken| {
+                    this.evaluate(if taken { then } else { otherwise })
+                })?
             }
-            ExprKind::Assign { target, operation, value, yields_old } => self.assign(target, *operation, value, *yields_old, expr)?,
+            ExprKind::Assign { target, operation, value, yields_old } => {
+                self.assign(target, *operation, value, *yields_old, expr)?
+            }
             ExprKind::Call(callee, arguments) => self.call(expr, callee, arguments)?,
             ExprKind::Convert(operand) => {
                 let value = self.evaluate(operand)?;
@@ -87,7 +102,7 @@ impl Interpreter<'_> {
         }
         let parameter = match self.program.sizes.get(name) {
             Some(size) => Parameter::new(name, size.value.map(Poly::int), Origin::Macro),
-            None => Parameter::new(name, super::hint::built_in(name).map(Poly::int), Origin::Declared),
+            None => Parameter::new(name, None, Origin::Declared),
         };
         let symbol = self.symbols.create(Meaning::Parameter(parameter));
         self.named.insert(name.to_owned(), symbol.clone());
@@ -107,7 +122,14 @@ impl Interpreter<'_> {
         })
     }
 
-    fn assign(&mut self, target: &Expr, operation: Option<BinaryOp>, value: &Expr, yields_old: bool, whole: &Expr) -> Result<Value> {
+    fn assign(
+        &mut self,
+        target: &Expr,
+        operation: Option<BinaryOp>,
+        value: &Expr,
+        yields_old: bool,
+        whole: &Expr,
+    ) -> Result<Value> {
         let mut new = self.evaluate(value)?;
         let place = self.place(target)?;
         let mut old = None;
@@ -127,7 +149,8 @@ impl Interpreter<'_> {
 
     /// `value`, of type `from`, in the type of `to`.
     pub(super) fn convert(&mut self, value: Value, from: &Type, to: &Expr) -> Value {
-        let changes_format = (from.is_floating() || to.ty.is_floating()) && (from.is_floating() != to.ty.is_floating() || from.width() != to.ty.width());
+        let changes_format = (from.is_floating() || to.ty.is_floating())
+            && (from.is_floating() != to.ty.is_floating() || from.width() != to.ty.width());
         if !changes_format || from.width().is_none() || to.ty.width().is_none() {
             return value;
         }
@@ -163,7 +186,9 @@ impl Interpreter<'_> {
                 _ => (self.size_of(ty.target().unwrap_or(&part.ty))?.scale(&(*position as i64).into()), true),
             };
             match value.known {
-                Known::Parts(inner) => known.extend(inner.into_iter().map(|(place, slot)| (&offset + &place, Slot { is_element: slot.is_element || is_element, ..slot }))),
+                Known::Parts(inner) => known.extend(inner.into_iter().map(|(place, slot)| {
+                    (&offset + &place, Slot { is_element: slot.is_element || is_element, ..slot })
+                })),
                 _ => known.push((offset, Slot { value, ty: part.ty.decayed(), is_element })),
             }
         }

@@ -6,7 +6,7 @@ use crate::error::{Location, Result};
 use crate::extract::memory::{Known, ObjectId, Provenance};
 use crate::extract::skeleton::{self, Event, Given, Node, Op, OpKind, ScopeKind, Sharing};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
-use crate::ir::{Control, DataHint, Expr, Hint, Independence, Stmt, StmtKind, VarId};
+use crate::ir::{Control, DataHint, Expr, Hint, Independence, Stmt, StmtKind, Storage, VarId};
 use crate::sym::{Cond, Poly};
 
 /// The parameters that OpenARC's models have without declaring them.
@@ -49,6 +49,41 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// `aspen_param_n` stands for the parameter `n`, unless it is declared itself.
+    pub(super) fn resolve_prefixed_parameters(&mut self) {
+        for (name, symbol) in self.named.clone() {
+            let Some(plain) = name
+                .strip_prefix("aspen_param_")
+                .filter(|_| self.symbols.parameter(&symbol).is_some_and(|own| own.default.is_none()))
+            else {
+                continue;
+            };
+            let found = self.symbols.parameters().find(|(_, other)| other.name == plain).map(|(other, _)| other);
+            if let Some(other) =
+                found.or_else(|| self.program.sizes.contains_key(plain).then(|| self.named_parameter(plain)))
+            {
+                self.symbols.resolve(&symbol, Poly::symbol(&other));
+            }
+        }
+    }
+
+    /// Whether a directive names a global before the program has given it a value.
+    pub(super) fn is_yet_to_be_set(&mut self, id: VarId) -> bool {
+        let (variable, object) = (self.program.variable(id), self.object_of(id));
+        self.is_whole_program
+            && variable.storage == Storage::Static
+            && variable.ty.is_integer()
+            && !self.pinned.contains_key(&object)
+            && self.memory.get(&(object, Poly::ZERO)).is_none()
+    }
+
+    /// A parameter that takes the first value that the variable is given.
+    pub(super) fn value_to_come(&mut self, id: VarId) -> Poly {
+        let (parameter, object) =
+            (Parameter::new(&self.program.variable(id).name, None, Origin::Declared), self.object_of(id));
+        Poly::symbol(self.awaited.entry(object).or_insert_with(|| self.symbols.create(Meaning::Parameter(parameter))))
+    }
+
     /// The value of a directive's expression, in which `/` does not round.
     fn hinted_number(&mut self, expr: &Expr) -> Result<Poly> {
         self.is_modelling = true;
@@ -58,17 +93,23 @@ impl Interpreter<'_> {
     }
 
     fn declare_parameter(&mut self, name: &str, variable: Option<VarId>, value: Option<&Expr>) -> Result<()> {
-        let given = value.map(|value| self.hinted_number(value)).transpose()?.filter(|value| self.symbols.is_invariant(value));
+        let given =
+            value.map(|value| self.hinted_number(value)).transpose()?.filter(|value| self.symbols.is_invariant(value));
         let object = variable.filter(|id| self.program.variable(*id).ty.width().is_some()).map(|id| self.object_of(id));
-        let current = object.and_then(|object| self.memory.get(&(object, Poly::ZERO)).or_else(|| self.inputs.get(&(object, Poly::ZERO))));
+        let current = object.and_then(|object| {
+            self.memory.get(&(object, Poly::ZERO)).or_else(|| self.inputs.get(&(object, Poly::ZERO)))
+        });
         let current = match current.map(|slot| &slot.value.known) {
             Some(Known::Number(poly)) if self.symbols.is_invariant(poly) => Some(poly.clone()),
             _ => None,
         };
-        let is_own = |symbol: &&crate::sym::Symbol| self.symbols.parameter(symbol).is_some_and(|parameter| parameter.name == name);
+        let is_own = |symbol: &&crate::sym::Symbol| {
+            self.symbols.parameter(symbol).is_some_and(|parameter| parameter.name == name)
+        };
         let symbol = match (object, current.as_ref().and_then(Poly::as_symbol).filter(is_own)) {
             (_, Some(own)) => own.clone(),
             (Some(object), None) if self.pinned.contains_key(&object) => self.pinned[&object].clone(),
+            (Some(object), None) if self.awaited.contains_key(&object) => self.awaited[&object].clone(),
             (Some(_), None) => self.symbols.create(Meaning::Parameter(Parameter::new(name, None, Origin::Declared))),
             (None, None) => self.named_parameter(name),
         };
@@ -123,24 +164,64 @@ impl Interpreter<'_> {
             *known = known.take().or(bytes.clone());
             self.event(Event::Allocates(object, bytes), at);
         }
-        let travels = |demand: &Given, way: &str| demand.resource == INTRACOMM && demand.traits.iter().any(|(name, _)| name == way || name == COPY);
+        let travels = |demand: &Given, way: &str| {
+            demand.resource == INTRACOMM && demand.traits.iter().any(|(name, _)| name == way || name == COPY)
+        };
         let transfers = |way: &str| {
-            let moved = given.iter().filter(|demand| travels(demand, way)).map(|demand| Given { traits: vec![(way.to_owned(), None)], ..demand.clone() });
+            let moved = given
+                .iter()
+                .filter(|demand| travels(demand, way))
+                .map(|demand| Given { traits: vec![(way.to_owned(), None)], ..demand.clone() });
             Node::Event(Event::Given { label: None, tasks: None, demands: moved.collect() }, at.clone())
         };
         let (before, after) = (transfers(COPYIN), transfers(COPYOUT));
         given.retain(|demand| demand.resource != INTRACOMM);
         if control.execute {
-            inferred.clear();
+            // Data directives still move their data, unless the transfers are stated too.
+            let states_transfers = control.resources.iter().any(|hint| hint.resource == INTRACOMM);
+            skeleton::retain(&mut inferred, &mut |node| match node {
+                Node::Op(Op { kind: OpKind::Access(access), .. }) => {
+                    access.is_replaced = true;
+                    true
+                }
+                Node::Op(_) | Node::Event(Event::Given { .. } | Event::Note(_), _) => false,
+                Node::Event(Event::Transfer { .. }, _) => !states_transfers,
+                _ => true,
+            });
         }
         merge_accesses(&mut inferred, &mut given);
         let block_tasks = tasks.clone().filter(|_| control.execute || !is_loop && inferred.is_empty());
-        inferred.insert(0, Node::Event(Event::Given { label: control.label.clone().filter(|_| !is_loop || control.execute), tasks: block_tasks.clone(), demands: given }, at.clone()));
+        let stated = Node::Event(
+            Event::Given {
+                label: control.label.clone().filter(|_| !is_loop || control.execute),
+                tasks: block_tasks.clone(),
+                demands: given,
+            },
+            at.clone(),
+        );
+        match inferred.iter().position(|node| control.execute && node.as_region().is_some()) {
+            Some(region) => inferred[region].children_mut()[0].push(stated),
+            None => inferred.insert(0, stated),
+        }
         let repeats = if block_tasks.is_some() { None } else { tasks.clone().or(trips) };
         if let Some(trips) = repeats.filter(|_| control.execute || !is_loop) {
-            let sharing = Sharing { independence: if tasks.is_some() { Independence::Asserted } else { Independence::Denied }, ..Sharing::SERIAL };
+            let sharing = Sharing {
+                independence: if tasks.is_some() { Independence::Asserted } else { Independence::Denied },
+                ..Sharing::SERIAL
+            };
             let (index, name, label) = (self.symbols.create(Meaning::Index), "trip".to_owned(), None);
-            inferred = vec![Node::Loop(Box::new(skeleton::Loop { index, name, trips, test: None, sharing, scalars: Vec::new(), body: inferred, label, span: body.span, at: at.clone() }))];
+            inferred = vec![Node::Loop(Box::new(skeleton::Loop {
+                index,
+                name,
+                trips,
+                test: None,
+                sharing,
+                scalars: Vec::new(),
+                body: inferred,
+                label,
+                span: body.span,
+                at: at.clone(),
+            }))];
         }
         self.emit(before);
         let keep = |this: &mut Self| Ok(inferred.into_iter().for_each(|node| this.emit(node)));
@@ -158,15 +239,21 @@ impl Interpreter<'_> {
 
     /// Queues the condition of the next arm. Each probability is of the whole, so it is divided by what is left.
     fn hinted_odds(&mut self, odds: &Expr) -> Result<()> {
-        let earlier = self.pending.conditions.iter().filter_map(|cond| match self.symbols.meaning(cond.operand()?.as_symbol()?) {
-            Meaning::Odds(odds) => Some((-odds).plus(1)),
-            _ => None,
+        let earlier = self.pending.conditions.iter().filter_map(|cond| {
+            match self.symbols.meaning(cond.operand()?.as_symbol()?) {
+                Meaning::Odds(odds) => Some((-odds).plus(1)),
+                _ => None,
+            }
         });
         let left = earlier.fold(Poly::int(1), |a, b| a * b);
         let odds = self.hinted_number(odds)?;
         let cond = match odds.as_i64() {
             Some(certain @ (0 | 1)) => Cond::Always(certain == 1),
-            _ => Cond::at_least_zero(&self.symbols.value(Meaning::Odds(if left.is_zero() { odds } else { odds.over(&left) }))),
+            _ => Cond::at_least_zero(&self.symbols.value(Meaning::Odds(if left.is_zero() {
+                odds
+            } else {
+                odds.over(&left)
+            }))),
         };
         self.pending.conditions.push_back(cond);
         Ok(())
@@ -175,24 +262,33 @@ impl Interpreter<'_> {
     fn given(&mut self, control: &Control, at: &Location) -> Result<Vec<Given>> {
         let mut demands = Vec::new();
         for hint in &control.resources {
-            let traits = hint.traits.iter().map(|(name, argument)| Ok((name.clone(), argument.as_ref().map(|argument| self.hinted_number(argument)).transpose()?)));
+            let traits = hint.traits.iter().map(|(name, argument)| {
+                Ok((name.clone(), argument.as_ref().map(|argument| self.hinted_number(argument)).transpose()?))
+            });
             let traits = traits.collect::<Result<_>>()?;
-            let object = hint.data.as_ref().map(|array| self.hinted_array(array, at)).transpose()?.map(|(object, _)| object);
-            demands.push(Given { resource: hint.resource.clone(), amount: self.hinted_number(&hint.amount)?, object, traits });
+            let object =
+                hint.data.as_ref().map(|array| self.hinted_array(array, at)).transpose()?.map(|(object, _)| object);
+            demands.push(Given {
+                resource: hint.resource.clone(),
+                amount: self.hinted_number(&hint.amount)?,
+                object,
+                traits,
+            });
         }
         Ok(demands)
     }
 }
 
 /// A stated access replaces the inferred ones of its array; with amount 0 it only gives them its traits.
-fn merge_accesses(inferred: &mut Vec<Node>, given: &mut Vec<Given>) {
-    skeleton::retain(inferred, &mut |node| {
-        let Node::Op(Op { kind: OpKind::Access(access), .. }) = node else { return true };
-        let stated = given.iter().find(|demand| demand.object == Some(access.object) && demand.resource == if access.is_store { STORES } else { LOADS });
-        stated.is_none_or(|stated| {
+fn merge_accesses(inferred: &mut [Node], given: &mut Vec<Given>) {
+    skeleton::for_each_mut(inferred, &mut |node| {
+        let Node::Op(Op { kind: OpKind::Access(access), .. }) = node else { return };
+        if let Some(stated) = given.iter().find(|demand| {
+            demand.object == Some(access.object) && demand.resource == if access.is_store { STORES } else { LOADS }
+        }) {
             access.traits.clone_from(&stated.traits);
-            stated.amount.is_zero()
-        })
+            access.is_replaced |= !stated.amount.is_zero();
+        }
     });
     given.retain(|demand| !demand.amount.is_zero());
 }

@@ -22,7 +22,9 @@ impl Interpreter<'_> {
 
     fn alignment(&self, ty: &Type) -> i64 {
         match ty.element() {
-            Type::Record(id) => self.program.records[id.0].fields.iter().map(|field| self.alignment(&field.ty)).max().unwrap_or(1),
+            Type::Record(id) => {
+                self.program.records[id.0].fields.iter().map(|field| self.alignment(&field.ty)).max().unwrap_or(1)
+            }
             other => other.width().map_or(POINTER_BYTES, i64::from).max(1),
         }
     }
@@ -30,7 +32,9 @@ impl Interpreter<'_> {
     /// The offset of a field; past the last field, the size of the record.
     pub(super) fn offset_of(&mut self, id: RecordId, position: usize) -> Result<Poly> {
         let record = &self.program.records[id.0];
-        let aligned = |offset: &Poly, alignment: i64| offset.plus(alignment - 1).floor_div(&Poly::int(alignment)).scale(&alignment.into());
+        let aligned = |offset: &Poly, alignment: i64| {
+            offset.plus(alignment - 1).floor_div(&Poly::int(alignment)).scale(&alignment.into())
+        };
         let mut end = Poly::ZERO;
         for field in &record.fields[..position] {
             let size = self.size_of(&field.ty)?;

@@ -11,7 +11,13 @@ use crate::ir::{Expr, ExprKind, Type, library};
 use crate::sym::{Cond, Function, Poly};
 
 impl Interpreter<'_> {
-    pub(super) fn library_call(&mut self, call: &Expr, linked: &str, arguments: &[Expr], values: &[Value]) -> Result<Value> {
+    pub(super) fn library_call(
+        &mut self,
+        call: &Expr,
+        linked: &str,
+        arguments: &[Expr],
+        values: &[Value],
+    ) -> Result<Value> {
         let name = library::plain_name(linked).trim_start_matches("__builtin_");
         let pointer = |place: usize| match values.get(place).map(|value| &value.known) {
             Some(Known::Pointer(pointer)) => Some(pointer.clone()),
@@ -22,7 +28,9 @@ impl Interpreter<'_> {
             let source = self.arithmetic_op(stem, &ty, i64::from(!call.is_literal()), &sources, &call.at);
             self.forget_outputs(arguments, values, false, call)?;
             return Ok(Value { known: self.exact_math(stem, values), source });
-        } else if let Some(factors) = library::allocation(name).filter(|factors| factors.iter().all(|place| *place < values.len())) {
+        } else if let Some(factors) =
+            library::allocation(name).filter(|factors| factors.iter().all(|place| *place < values.len()))
+        {
             let bytes = factors.iter().fold(Poly::int(1), |bytes, place| bytes * self.number(&values[*place]));
             return Ok(self.allocate(call, bytes, pointer(0).filter(|_| name == "realloc")));
         } else if self.runtime_transfer(call, name, values)? {
@@ -38,12 +46,16 @@ impl Interpreter<'_> {
                 pointer(0).into_iter().for_each(|freed| self.event(Event::Frees(freed.object), &call.at));
                 Value::NOTHING
             }
-            _ if library::is_number_parser(name) => Value::number(self.reading(call, arguments.first().and_then(argument_position))),
+            _ if library::is_number_parser(name) => {
+                Value::number(self.reading(call, arguments.first().and_then(argument_position)))
+            }
             ("posix_memalign", [_, _, bytes]) => {
                 let bytes = self.number(bytes);
                 let block = self.allocate(call, bytes, None);
                 self.christen(&block, |this| this.name_of(&arguments[0]));
-                pointer(0).into_iter().try_for_each(|pointer| self.write(&Place { pointer, source: None }, block.clone(), &Type::Void.pointer(), &call.at))?;
+                pointer(0).into_iter().try_for_each(|pointer| {
+                    self.write(&Place { pointer, source: None }, block.clone(), &Type::Void.pointer(), &call.at)
+                })?;
                 Value::number(Poly::ZERO)
             }
             ("memcpy" | "memmove" | "memset", [target, _, bytes]) => {
@@ -54,11 +66,18 @@ impl Interpreter<'_> {
             ("expect" | "assume_aligned", [first, ..]) => first.clone(),
             ("abs" | "labs" | "llabs", [value]) => {
                 let number = self.number(value);
-                Value { known: Known::Number(number.greatest(&-&number)), source: self.arithmetic_op(vocabulary::ADD, &call.ty, 0, &sources, &call.at) }
+                Value {
+                    known: Known::Number(number.greatest(&-&number)),
+                    source: self.arithmetic_op(vocabulary::ADD, &call.ty, 0, &sources, &call.at),
+                }
             }
-            ("min" | "max", [a, b]) if self.is_modelling => Value::number(if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)])),
+            ("min" | "max", [a, b]) if self.is_modelling => Value::number(
+                if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)]),
+            ),
             ("omp_get_thread_num", []) => Value::number(self.symbols.value(Meaning::Thread(false))),
-            ("omp_get_num_threads" | "omp_get_max_threads", []) => Value::number(self.symbols.value(Meaning::Thread(true))),
+            ("omp_get_num_threads" | "omp_get_max_threads", []) => {
+                Value::number(self.symbols.value(Meaning::Thread(true)))
+            }
             _ if library::is_system(linked) || linked.starts_with("__") || library::is_standard(name) => {
                 let is_input = name.ends_with("scanf") || matches!(name, "fread" | "read");
                 if is_input || !library::only_reads(name) {
@@ -67,7 +86,9 @@ impl Interpreter<'_> {
                 let source = self.opaque_op(call, name, values);
                 match &call.ty {
                     Type::Real(_) => Value::from_source(source),
-                    _ if name.contains("rand") => Value { known: Known::Number(self.symbols.value(Meaning::Computed)), source },
+                    _ if name.contains("rand") => {
+                        Value { known: Known::Number(self.symbols.value(Meaning::Computed)), source }
+                    }
                     _ => Value::number(self.symbols.value(Meaning::Status)),
                 }
             }
@@ -88,7 +109,11 @@ impl Interpreter<'_> {
     /// The value of a math function whose arguments are sizes.
     fn exact_math(&mut self, stem: &str, values: &[Value]) -> Known {
         let sizes = values.iter().map(|value| match &value.known {
-            Known::Number(poly) if self.symbols.is_invariant(poly) || poly.is_integral() || matches!(stem, "floor" | "ceil") => Some(poly.clone()),
+            Known::Number(poly)
+                if self.symbols.is_invariant(poly) || poly.is_integral() || matches!(stem, "floor" | "ceil") =>
+            {
+                Some(poly.clone())
+            }
             _ => None,
         });
         let half = Poly::int(1).over(&Poly::int(2));
@@ -124,17 +149,26 @@ impl Interpreter<'_> {
         let occasion = self.occasion(expr);
         let name = argument.map_or_else(|| format!("input_{}", expr.at.line), |position| format!("argv_{position}"));
         let parameter = Parameter { named_at_depth: usize::MAX, ..Parameter::new(&name, None, Origin::Read(argument)) };
-        Poly::symbol(self.readings.entry(occasion).or_insert_with(|| self.symbols.create(Meaning::Parameter(parameter))))
+        Poly::symbol(
+            self.readings.entry(occasion).or_insert_with(|| self.symbols.create(Meaning::Parameter(parameter))),
+        )
     }
 
     /// Scalars whose addresses are passed get new values: sizes if the function reads input.
     fn forget_outputs(&mut self, arguments: &[Expr], values: &[Value], is_input: bool, call: &Expr) -> Result<()> {
         for (argument, value) in arguments.iter().zip(values) {
-            let (Known::Pointer(pointer), Some(ty)) = (&value.known, without_casts(argument).ty.target()) else { continue };
+            let (Known::Pointer(pointer), Some(ty)) = (&value.known, without_casts(argument).ty.target()) else {
+                continue;
+            };
             let place = Place { pointer: pointer.clone(), source: None };
             match ty {
-                _ if pointer.is_element || matches!(argument.kind, ExprKind::Literal(_)) => self.memory.forget(pointer.object, |_, slot| slot.is_element),
-                Type::Integer(2..) if is_input && (self.loop_depth == 0 || arguments.first().and_then(argument_position).is_some()) => {
+                _ if pointer.is_element || matches!(argument.kind, ExprKind::Literal(_)) => {
+                    self.memory.forget(pointer.object, |_, slot| slot.is_element)
+                }
+                Type::Integer(2..)
+                    if is_input
+                        && (self.loop_depth == 0 || arguments.first().and_then(argument_position).is_some()) =>
+                {
                     let size = Value::number(self.reading(argument, arguments.first().and_then(argument_position)));
                     self.christen(&size, |this| this.name_of(argument));
                     self.write(&place, size, ty, &call.at)?;
@@ -150,7 +184,14 @@ impl Interpreter<'_> {
     }
 
     /// `memcpy` or `memset`: a vector loop over an array, or the assignment of one record.
-    fn fill(&mut self, call: &Expr, target_expr: &Expr, target: Option<Pointer>, source: Option<Pointer>, bytes: &Poly) -> Result<()> {
+    fn fill(
+        &mut self,
+        call: &Expr,
+        target_expr: &Expr,
+        target: Option<Pointer>,
+        source: Option<Pointer>,
+        bytes: &Poly,
+    ) -> Result<()> {
         let Some(target) = target else { return Ok(()) };
         let ty = without_casts(target_expr).ty.target().map_or(Type::Void, |ty| ty.element().clone());
         let size = self.size_of(&ty)?;
@@ -161,14 +202,33 @@ impl Interpreter<'_> {
             _ => (Type::Integer(1), Poly::int(1)),
         };
         let index = self.symbols.create(Meaning::Index);
-        let at = |pointer: &Pointer| Place { pointer: if is_single { pointer.clone() } else { Pointer { is_element: true, is_distinct: true, ..pointer.advanced(&(&size * &Poly::symbol(&index))) } }, source: None };
+        let at = |pointer: &Pointer| Place {
+            pointer: if is_single {
+                pointer.clone()
+            } else {
+                Pointer { is_element: true, is_distinct: true, ..pointer.advanced(&(&size * &Poly::symbol(&index))) }
+            },
+            source: None,
+        };
         let ((), body) = self.capture(|this| {
-            let value = source.map_or(Ok(Value::NOTHING), |source| this.read(&at(&source), &Expr::unknown(ty.clone(), &call.at)))?;
+            let value = source
+                .map_or(Ok(Value::NOTHING), |source| this.read(&at(&source), &Expr::unknown(ty.clone(), &call.at)))?;
             this.write(&at(&target), value, &ty, &call.at)
         })?;
         let sharing = Sharing { lanes: true, ..Sharing::SERIAL };
         let (trips, span, at) = (bytes.over(&size), Default::default(), call.at.clone());
-        self.nodes.push(Node::Loop(Box::new(skeleton::Loop { index, name: "element".to_owned(), trips, test: None, sharing, scalars: Vec::new(), body, label: None, span, at })));
+        self.nodes.push(Node::Loop(Box::new(skeleton::Loop {
+            index,
+            name: "element".to_owned(),
+            trips,
+            test: None,
+            sharing,
+            scalars: Vec::new(),
+            body,
+            label: None,
+            span,
+            at,
+        })));
         Ok(())
     }
 }
@@ -183,7 +243,9 @@ pub(super) fn without_casts(expr: &Expr) -> &Expr {
 /// The `k` of `argv[k]`.
 fn argument_position(text: &Expr) -> Option<usize> {
     match &without_casts(text).kind {
-        ExprKind::Element(list, position) if list.ty.target().is_some_and(|word| word.target().is_some()) => position.constant(&|_| None)?.try_into().ok(),
+        ExprKind::Element(list, position) if list.ty.target().is_some_and(|word| word.target().is_some()) => {
+            position.constant(&|_| None)?.try_into().ok()
+        }
         _ => None,
     }
 }

@@ -86,6 +86,8 @@ struct Interpreter<'a> {
     named: HashMap<String, Symbol>,
     /// Variables that a modelling directive has made parameters.
     pinned: HashMap<ObjectId, Symbol>,
+    /// Globals that a modelling directive has read before they were set.
+    awaited: HashMap<ObjectId, Symbol>,
     /// What cells held before the program touched them.
     inputs: BTreeMap<Cell, Slot>,
     allocations: HashMap<Occasion, ObjectId>,
@@ -136,13 +138,18 @@ impl Interpreter<'_> {
     fn op(&mut self, kind: OpKind, inputs: &[Option<OpId>], at: &Location) -> OpId {
         self.next_op += 1;
         let id = OpId(self.next_op);
-        if !self.options.only_directives {
-            self.emit(Node::Op(Op { id, kind, after: inputs.iter().flatten().copied().collect(), at: at.clone() }));
-        }
+        self.emit(Node::Op(Op { id, kind, after: inputs.iter().flatten().copied().collect(), at: at.clone() }));
         id
     }
 
-    fn arithmetic_op(&mut self, name: &str, ty: &Type, flops: i64, inputs: &[Option<OpId>], at: &Location) -> Option<OpId> {
+    fn arithmetic_op(
+        &mut self,
+        name: &str,
+        ty: &Type,
+        flops: i64,
+        inputs: &[Option<OpId>],
+        at: &Location,
+    ) -> Option<OpId> {
         let matters = flops > 0 || inputs.iter().any(Option::is_some);
         matters.then(|| self.op(OpKind::Arithmetic { name: name.to_owned(), ty: ty.clone(), flops }, inputs, at))
     }
@@ -158,7 +165,8 @@ impl Interpreter<'_> {
     fn count_step(&mut self, at: &Location) -> Result<()> {
         self.steps += 1;
         if self.steps > MOST_STEPS {
-            let error = Error::new(format!("following every call takes more than the limit of {MOST_STEPS} statements"));
+            let error =
+                Error::new(format!("following every call takes more than the limit of {MOST_STEPS} statements"));
             return Err(error.at(at).help("start lower in the call tree with --entry"));
         }
         Ok(())
@@ -170,7 +178,10 @@ impl Interpreter<'_> {
 
     fn object_of(&mut self, id: VarId) -> ObjectId {
         let variable = self.program.variable(id);
-        *self.variables.entry(id).or_insert_with(|| self.memory.create(&variable.name, Provenance::Variable(id), &variable.at))
+        *self
+            .variables
+            .entry(id)
+            .or_insert_with(|| self.memory.create(&variable.name, Provenance::Variable(id), &variable.at))
     }
 
     fn control_cell(&self, position: i64) -> Cell {
@@ -214,7 +225,11 @@ impl Interpreter<'_> {
 
     /// A number, unless it has grown too large to follow.
     fn bounded(&mut self, poly: Poly) -> Known {
-        let is_huge = poly.is_larger_than(LARGEST_VALUE) || poly.terms().iter().any(|(factors, value)| value.bits() > 256 || factors.iter().any(|(_, power)| *power > 16));
+        let is_huge = (poly.is_larger_than(LARGEST_VALUE) && !self.is_modelling)
+            || poly
+                .terms()
+                .iter()
+                .any(|(factors, value)| value.bits() > 256 || factors.iter().any(|(_, power)| *power > 16));
         if is_huge { Known::Nothing } else { Known::Number(poly) }
     }
 }

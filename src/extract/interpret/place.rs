@@ -26,7 +26,13 @@ impl Interpreter<'_> {
                 let (base, index) = (self.pointee(base)?, self.evaluate(index)?);
                 let bytes = self.number(&index) * self.size_of(&expr.ty)?;
                 let source = match (base.source, index.source) {
-                    (Some(_), Some(_)) => self.arithmetic_op(crate::aspen::vocabulary::SELECT, &Type::LONG, 0, &[base.source, index.source], &expr.at),
+                    (Some(_), Some(_)) => self.arithmetic_op(
+                        crate::aspen::vocabulary::SELECT,
+                        &Type::LONG,
+                        0,
+                        &[base.source, index.source],
+                        &expr.at,
+                    ),
                     (first, second) => first.or(second),
                 };
                 Place { pointer: Pointer { is_element: true, ..base.pointer.advanced(&bytes) }, source }
@@ -37,7 +43,10 @@ impl Interpreter<'_> {
             }
             _ => {
                 let value = self.evaluate(expr)?;
-                let place = Place { pointer: Pointer::to(self.occasional_object(expr, "temporary", Provenance::Unknown)), source: None };
+                let place = Place {
+                    pointer: Pointer::to(self.occasional_object(expr, "temporary", Provenance::Unknown)),
+                    source: None,
+                };
                 self.write(&place, value, &expr.ty, &expr.at)?;
                 place
             }
@@ -51,7 +60,10 @@ impl Interpreter<'_> {
             return Ok(Place { pointer, source: value.source });
         }
         let name = self.name_of(pointer);
-        let known = self.memory.objects.iter().position(|object| object.origin == Provenance::Unknown && object.name == name && object.is_set_elsewhere);
+        let known =
+            self.memory.objects.iter().position(|object| {
+                object.origin == Provenance::Unknown && object.name == name && object.is_set_elsewhere
+            });
         let object = known.map_or_else(|| self.memory.create(&name, Provenance::Unknown, &pointer.at), ObjectId);
         self.memory.object_mut(object).is_set_elsewhere = true;
         let offset = if value.source.is_some() { self.symbols.value(Meaning::Computed) } else { Poly::ZERO };
@@ -80,11 +92,22 @@ impl Interpreter<'_> {
     /// `poly` with its macros made constants, if it has nothing but small macros that the user has not asked to vary.
     pub(super) fn without_selectors(&mut self, poly: &Poly) -> Poly {
         let value_of = |symbol: &_| {
-            let parameter = self.symbols.parameter(symbol).filter(|parameter| parameter.origin == Origin::Macro && !self.options.varied.contains(&parameter.name))?;
-            parameter.default.clone().filter(|value| value.as_i64().is_some_and(|value| value.abs() <= LARGEST_SELECTOR))
+            let parameter = self.symbols.parameter(symbol).filter(|parameter| {
+                parameter.origin == Origin::Macro && !self.options.varied.contains(&parameter.name)
+            })?;
+            parameter
+                .default
+                .clone()
+                .filter(|value| value.as_i64().is_some_and(|value| value.abs() <= LARGEST_SELECTOR))
         };
-        let is_plain = poly.atoms().all(|atom| matches!(atom, crate::sym::Atom::Symbol(symbol) if value_of(symbol).is_some()));
-        let values: Vec<_> = poly.symbols().into_iter().filter(|_| is_plain).filter_map(|symbol| Some((value_of(&symbol)?, symbol))).collect();
+        let is_plain =
+            poly.atoms().all(|atom| matches!(atom, crate::sym::Atom::Symbol(symbol) if value_of(symbol).is_some()));
+        let values: Vec<_> = poly
+            .symbols()
+            .into_iter()
+            .filter(|_| is_plain)
+            .filter_map(|symbol| Some((value_of(&symbol)?, symbol)))
+            .collect();
         values.into_iter().fold(poly.clone(), |poly, (value, symbol)| {
             self.symbols.resolve(&symbol, value.clone());
             poly.substitute(&symbol, &value)
@@ -103,7 +126,16 @@ impl Interpreter<'_> {
         }
         let Pointer { object, offset, is_distinct, .. } = place.pointer.clone();
         self.memory.object_mut(object).element.get_or_insert_with(|| ty.clone());
-        let access = Access { object, offset, bytes: self.size_of(ty)?, is_store: stored.is_some(), may_alias: !is_distinct, is_atomic: self.is_atomic, traits: Vec::new() };
+        let access = Access {
+            object,
+            offset,
+            bytes: self.size_of(ty)?,
+            is_store: stored.is_some(),
+            may_alias: !is_distinct,
+            is_atomic: self.is_atomic,
+            is_replaced: false,
+            traits: Vec::new(),
+        };
         Ok(Some(self.op(OpKind::Access(access), &[stored.and_then(|value| value.source), place.source], at)))
     }
 
@@ -111,14 +143,23 @@ impl Interpreter<'_> {
     pub(super) fn read(&mut self, place: &Place, expr: &Expr) -> Result<Value> {
         let pointer = &place.pointer;
         match &expr.ty {
-            Type::Array(..) => return Ok(Value { known: Known::Pointer(Pointer { is_element: true, ..pointer.clone() }), source: place.source }),
-            _ if self.pinned.contains_key(&pointer.object) => return Ok(Value::number(Poly::symbol(&self.pinned[&pointer.object]))),
+            Type::Array(..) => {
+                return Ok(Value {
+                    known: Known::Pointer(Pointer { is_element: true, ..pointer.clone() }),
+                    source: place.source,
+                });
+            }
+            _ if self.pinned.contains_key(&pointer.object) => {
+                return Ok(Value::number(Poly::symbol(&self.pinned[&pointer.object])));
+            }
             _ => {}
         }
         let loaded = self.access(place, &expr.ty, None, &expr.at)?;
         let mut value = match self.followed_cell(pointer, &expr.ty) {
             Some(_) if matches!(expr.ty, Type::Record(_)) => self.record_value(pointer, &expr.ty)?,
-            Some(cell) if !pointer.is_element || self.memory.get(&cell).is_some() => self.contents(&cell, &expr.ty, &self.name_of(expr)),
+            Some(cell) if !pointer.is_element || self.memory.get(&cell).is_some() => {
+                self.contents(&cell, &expr.ty, &self.name_of(expr))
+            }
             _ => self.unknown_element(pointer, expr).into(),
         };
         // A pointer or a size that is known needs no waiting for.
@@ -127,7 +168,9 @@ impl Interpreter<'_> {
         }
         if let Known::Pointer(target) = &mut value.known {
             target.is_distinct = match &expr.kind {
-                ExprKind::Variable(id) if self.program.variable(*id).storage == Storage::Local => target.is_distinct || self.program.variable(*id).is_restrict,
+                ExprKind::Variable(id) if self.program.variable(*id).storage == Storage::Local => {
+                    target.is_distinct || self.program.variable(*id).is_restrict
+                }
                 ExprKind::Variable(id) => self.program.variable(*id).is_restrict,
                 ExprKind::Field(_, id, position) => self.program.records[id.0].fields[*position].is_restrict,
                 _ => false,
@@ -152,13 +195,17 @@ impl Interpreter<'_> {
                 Type::Array(..) => {
                     let size = self.size_of(&field.ty)?.as_number();
                     let within = |(place, slot): (&Poly, &Slot)| {
-                        let gap = (place - &inner.offset).as_number().filter(|gap| !gap.is_negative() && size.as_ref().is_some_and(|size| gap < size))?;
+                        let gap = (place - &inner.offset)
+                            .as_number()
+                            .filter(|gap| !gap.is_negative() && size.as_ref().is_some_and(|size| gap < size))?;
                         Some((&offset + &gap.into(), slot.clone()))
                     };
                     parts.extend(self.memory.cells_of(pointer.object).filter_map(within));
                 }
                 _ if pointer.is_element && self.memory.get(&inner.cell()).is_none() => {}
-                other => parts.push((offset, Slot::scalar(self.contents(&inner.cell(), other, &field.name), other.clone()))),
+                other => {
+                    parts.push((offset, Slot::scalar(self.contents(&inner.cell(), other, &field.name), other.clone())))
+                }
             }
         }
         Ok(Known::Parts(parts).into())
@@ -176,20 +223,31 @@ impl Interpreter<'_> {
             _ => None,
         };
         let is_entry_argument = |id: &_| self.entry_function.is_some_and(|entry| entry.parameters.contains(id));
-        let from_caller = matches!(&object.origin, Provenance::Supplied(_)) || matches!(&object.origin, Provenance::Variable(id) if is_entry_argument(id));
+        let from_caller = matches!(&object.origin, Provenance::Supplied(_))
+            || matches!(&object.origin, Provenance::Variable(id) if is_entry_argument(id));
         let origin = match storage {
             _ if super::transfer::is_presence(&cell.1) => return Value::number(Poly::ZERO),
             _ if object.is_set_elsewhere || storage == Some(Storage::External) => Origin::Read(None),
-            Some(Storage::Static) if self.is_whole_program => return if ty.is_floating() { Value::NOTHING } else { Value::number(Poly::ZERO) },
+            Some(Storage::Static) if self.is_whole_program => {
+                return if ty.is_floating() { Value::NOTHING } else { Value::number(Poly::ZERO) };
+            }
             Some(Storage::Static) => Origin::Caller,
             _ if from_caller => Origin::Caller,
-            _ => return Value::from_source(self.memory.get(&self.source_cell(cell.0)).and_then(|slot| slot.value.source)),
+            _ => {
+                return Value::from_source(
+                    self.memory.get(&self.source_cell(cell.0)).and_then(|slot| slot.value.source),
+                );
+            }
         };
         let at = object.at.clone();
         let known = match ty {
             _ if !self.symbols.is_invariant(&cell.1) => return Value::NOTHING,
-            Type::Integer(_) => Known::Number(self.symbols.value(Meaning::Parameter(Parameter::new(name, None, origin)))),
-            Type::Pointer(target) if !matches!(**target, Type::Function(_)) => Known::Pointer(Pointer::to(self.memory.create(name, Provenance::Supplied(cell.clone()), &at))),
+            Type::Integer(_) => {
+                Known::Number(self.symbols.value(Meaning::Parameter(Parameter::new(name, None, origin))))
+            }
+            Type::Pointer(target) if !matches!(**target, Type::Function(_)) => {
+                Known::Pointer(Pointer::to(self.memory.create(name, Provenance::Supplied(cell.clone()), &at)))
+            }
             _ => Known::Nothing,
         };
         self.inputs.insert(cell.clone(), Slot::scalar(known.clone().into(), ty.clone()));
@@ -211,11 +269,20 @@ impl Interpreter<'_> {
                     _ => pointer.object,
                 };
                 let (object, scale) = self.memory.object(holder).rows.clone().unwrap_or_else(|| {
-                    let rows = self.memory.create(&format!("{}_rows", self.memory.object(holder).name), Provenance::Rows(pointer.object), &expr.at);
+                    let rows = self.memory.create(
+                        &format!("{}_rows", self.memory.object(holder).name),
+                        Provenance::Rows(pointer.object),
+                        &expr.at,
+                    );
                     (rows, self.symbols.value(Meaning::Pitch(rows)).over(&Poly::int(8)))
                 });
                 self.memory.object_mut(holder).rows = Some((object, scale.clone()));
-                Known::Pointer(Pointer { object, offset: &pointer.offset * &scale, is_element: false, is_distinct: false })
+                Known::Pointer(Pointer {
+                    object,
+                    offset: &pointer.offset * &scale,
+                    is_element: false,
+                    is_distinct: false,
+                })
             }
             _ => Known::Nothing,
         }
@@ -224,14 +291,17 @@ impl Interpreter<'_> {
     /// An object that only remembers where one pointer field of an array of records leads.
     fn field_holder(&mut self, array: ObjectId, field: &Expr) -> ObjectId {
         let name = format!("{}_{}", self.memory.object(array).name, self.name_of(field));
-        let known = self.memory.objects.iter().position(|object| object.origin == Provenance::Unknown && object.name == name);
+        let known =
+            self.memory.objects.iter().position(|object| object.origin == Provenance::Unknown && object.name == name);
         known.map_or_else(|| self.memory.create(&name, Provenance::Unknown, &field.at), ObjectId)
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value, ty: &Type, at: &Location) -> Result<()> {
         let pointer = &place.pointer;
         self.access(place, ty, Some(&value), at)?;
-        if let (Some(symbol), Known::Number(poly)) = (self.pinned.get(&pointer.object), &value.known) {
+        if let (Some(symbol), Known::Number(poly)) =
+            (self.pinned.get(&pointer.object).or(self.awaited.get(&pointer.object)), &value.known)
+        {
             let default = self.symbols.is_invariant(poly) && !poly.mentions(symbol);
             if let Some(parameter) = self.symbols.parameter_mut(symbol).filter(|_| default) {
                 parameter.default.get_or_insert_with(|| poly.clone());
@@ -240,16 +310,29 @@ impl Interpreter<'_> {
         match (self.followed_cell(pointer, ty), value.known) {
             (Some(_), known) if matches!(ty, Type::Record(_) | Type::Array(..)) => {
                 let size = self.size_of(ty)?.as_number();
-                let is_covered = |offset: &Poly, _: &Slot| (offset - &pointer.offset).as_number().is_some_and(|gap| !gap.is_negative() && size.as_ref().is_none_or(|size| gap < *size));
+                let is_covered = |offset: &Poly, _: &Slot| {
+                    (offset - &pointer.offset)
+                        .as_number()
+                        .is_some_and(|gap| !gap.is_negative() && size.as_ref().is_none_or(|size| gap < *size))
+                };
                 self.memory.forget(pointer.object, is_covered);
                 if let Known::Parts(parts) = known {
                     for (offset, slot) in parts {
-                        self.memory.set(pointer.advanced(&offset).cell(), Some(Slot { is_element: slot.is_element || pointer.is_element, ..slot }));
+                        self.memory.set(
+                            pointer.advanced(&offset).cell(),
+                            Some(Slot { is_element: slot.is_element || pointer.is_element, ..slot }),
+                        );
                     }
                 }
-                self.memory.set(self.source_cell(pointer.object), value.source.map(|source| Slot::scalar(Value::from_source(Some(source)), Type::DOUBLE)));
+                self.memory.set(
+                    self.source_cell(pointer.object),
+                    value.source.map(|source| Slot::scalar(Value::from_source(Some(source)), Type::DOUBLE)),
+                );
             }
-            (Some(cell), known) => self.memory.set(cell, Some(Slot { value: Value { known, ..value }, ty: ty.clone(), is_element: pointer.is_element })),
+            (Some(cell), known) => self.memory.set(
+                cell,
+                Some(Slot { value: Value { known, ..value }, ty: ty.clone(), is_element: pointer.is_element }),
+            ),
             (None, known) => {
                 if !ty.is_floating() {
                     self.memory.forget(pointer.object, |_, slot| slot.is_element);
@@ -264,7 +347,11 @@ impl Interpreter<'_> {
 
     /// Learns where an array of pointers leads from a store into it.
     fn note_rows(&mut self, slot: &Pointer, row: &Pointer) {
-        let varying = |offset: &Poly| offset.filter(|monomial| monomial.iter().any(|(atom, _)| atom.any_symbol(&mut |symbol| self.symbols.parameter(symbol).is_none())));
+        let varying = |offset: &Poly| {
+            offset.filter(|monomial| {
+                monomial.iter().any(|(atom, _)| atom.any_symbol(&mut |symbol| self.symbols.parameter(symbol).is_none()))
+            })
+        };
         let (target, holder) = (self.memory.object(row.object), self.memory.object(slot.object));
         let is_one_row = varying(&row.offset).is_zero() && target.origin == Provenance::Heap;
         let scale = match &target.bytes {
@@ -291,7 +378,11 @@ impl Interpreter<'_> {
                 (object.name, object.named_at_depth) = (name, depth);
             }
             Known::Number(poly) => {
-                let Some(symbol) = poly.as_symbol().filter(|symbol| self.symbols.parameter(symbol).is_some_and(|parameter| parameter.named_at_depth > depth)) else { return };
+                let Some(symbol) = poly.as_symbol().filter(|symbol| {
+                    self.symbols.parameter(symbol).is_some_and(|parameter| parameter.named_at_depth > depth)
+                }) else {
+                    return;
+                };
                 let name = name(self);
                 if let Some(parameter) = self.symbols.parameter_mut(symbol) {
                     (parameter.name, parameter.named_at_depth) = (name, depth);

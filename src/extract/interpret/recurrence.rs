@@ -38,15 +38,19 @@ pub(super) fn solve(symbols: &mut Symbols, carried: &mut [Carried], index: &Symb
             _ => None,
         })
     };
-    let mut open: Vec<(&Carried, &Poly, Poly)> =
-        carried.iter().filter_map(|one| Some((one, one.start.as_ref()?, going_on(position(one.after_trip.as_ref()?)?)))).collect();
+    let mut open: Vec<(&Carried, &Poly, Poly)> = carried
+        .iter()
+        .filter_map(|one| Some((one, one.start.as_ref()?, going_on(position(one.after_trip.as_ref()?)?))))
+        .collect();
     // Pointers that trade arrays keep their offsets.
     open.retain(|(one, start, _)| {
         let targets = [&one.before, &one.after_trip].map(|value| match value.as_ref().map(|value| &value.known) {
             Some(Known::Pointer(pointer)) => Some(pointer.object),
             _ => None,
         });
-        let is_swapped = targets[0].is_some() && targets[0] != targets[1] && one.after_trip.as_ref().is_some_and(|after| carried.iter().any(|other| after.source == Some(other.op)));
+        let is_swapped = targets[0].is_some()
+            && targets[0] != targets[1]
+            && one.after_trip.as_ref().is_some_and(|after| carried.iter().any(|other| after.source == Some(other.op)));
         if is_swapped {
             symbols.resolve(&one.symbol, (*start).clone());
         }
@@ -55,8 +59,13 @@ pub(super) fn solve(symbols: &mut Symbols, carried: &mut [Carried], index: &Symb
     loop {
         let before = open.len();
         open.retain(|(one, start, next)| {
-            let next = next.bind(&mut |symbol| (serial(symbol) >= first_symbol && symbols.is_resolved(symbol)).then(|| symbols.expand(&Poly::symbol(symbol))));
-            let is_fixed = |poly: &Poly| !poly.any_symbol(&mut |symbol| serial(symbol) >= first_symbol && symbols.is_unknown(symbol));
+            let next = next.bind(&mut |symbol| {
+                (serial(symbol) >= first_symbol && symbols.is_resolved(symbol))
+                    .then(|| symbols.expand(&Poly::symbol(symbol)))
+            });
+            let is_fixed = |poly: &Poly| {
+                !poly.any_symbol(&mut |symbol| serial(symbol) >= first_symbol && symbols.is_unknown(symbol))
+            };
             let solution = closed_form(&one.symbol, start, &next, index, &is_fixed);
             solution.map(|solution| symbols.resolve(&one.symbol, solution)).is_none()
         });
@@ -67,7 +76,13 @@ pub(super) fn solve(symbols: &mut Symbols, carried: &mut [Carried], index: &Symb
 }
 
 /// The value in trip `index` of something that starts as `start` and goes from `itself` to `next`.
-fn closed_form(itself: &Symbol, start: &Poly, next: &Poly, index: &Symbol, is_fixed: &dyn Fn(&Poly) -> bool) -> Option<Poly> {
+fn closed_form(
+    itself: &Symbol,
+    start: &Poly,
+    next: &Poly,
+    index: &Symbol,
+    is_fixed: &dyn Fn(&Poly) -> bool,
+) -> Option<Poly> {
     let trip = Poly::symbol(index);
     if let Some(Atom::Apply(Function::Quotient | Function::Floor, parts)) = next.as_atom()
         && parts[0].as_symbol() == Some(itself)
@@ -80,7 +95,9 @@ fn closed_form(itself: &Symbol, start: &Poly, next: &Poly, index: &Symbol, is_fi
         1 if !step.mentions(index) => Some(start + &(step * trip)),
         1 => {
             let earlier = Symbol::from("$earlier");
-            let steps = Domain::default().with_loop(&earlier, &trip).sum(&step.substitute(index, &Poly::symbol(&earlier)), &Facts::new([trip]));
+            let steps = Domain::default()
+                .with_loop(&earlier, &trip)
+                .sum(&step.substitute(index, &Poly::symbol(&earlier)), &Facts::new([trip]));
             Some(start + &steps.ok()?)
         }
         0 => Some(Poly::select(&Cond::equals_zero(&trip), start, &step.substitute(index, &trip.plus(-1)))),

@@ -29,10 +29,16 @@ impl Interpreter<'_> {
     pub(super) fn repetition(&mut self, nest: &ir::Loop, statement: &Stmt) -> Result<()> {
         let (given_trips, label) = (self.pending.trips.take(), self.pending.label.take());
         let sharing = self.pending.sharing.take().unwrap_or_else(|| match self.region {
-            Some(Compute::Kernels) if !self.is_sequential => Sharing { independence: Independence::Automatic, lanes: true, ..Sharing::SERIAL },
+            Some(Compute::Kernels) if !self.is_sequential => {
+                Sharing { independence: Independence::Automatic, lanes: true, ..Sharing::SERIAL }
+            }
             _ => Sharing::SERIAL,
         });
-        let starts: Vec<&Stmt> = nest.start.iter().flat_map(|start| if start.children().is_empty() { vec![start] } else { start.children() }).collect();
+        let starts: Vec<&Stmt> = nest
+            .start
+            .iter()
+            .flat_map(|start| if start.children().is_empty() { vec![start] } else { start.children() })
+            .collect();
         starts.iter().try_for_each(|start| self.execute(start))?;
 
         let mut trip = self.settled_trip(nest)?;
@@ -40,15 +46,20 @@ impl Interpreter<'_> {
         let stays = trip.leaves.not();
         recurrence::solve(&mut self.symbols, &mut trip.carried, &index, &stays, trip.first_symbol);
         let found = self.trip_count(&trip.test.0, &stays, nest.tests_last, &index, &trip.carried, trip.first_symbol);
+        let is_stated = given_trips.is_some();
         let (entered, trips) = match (given_trips, found) {
             (Some(given), _) => (Cond::Always(true), given),
             (None, Some(found)) => found,
             (None, None) => (Cond::Always(true), self.symbols.value(Meaning::Computed)),
         };
         let counters = self.counters(nest, &trip);
-        let scalars = if sharing.independence == Independence::Denied && !sharing.lanes { Vec::new() } else { self.roles(&trip, &counters) };
+        let scalars = if sharing.independence == Independence::Denied && !sharing.lanes {
+            Vec::new()
+        } else {
+            self.roles(&trip, &counters)
+        };
         self.finish_carried(&mut trip, &index, &(trips.greatest(&Poly::ZERO) * entered.indicator()), statement);
-        if trips.any_symbol(&mut |symbol| self.symbols.is_data(symbol)) && stays.any_symbol(&mut |symbol| self.symbols.is_data(symbol)) {
+        if trips.any_symbol(&mut |symbol| self.symbols.is_data(symbol)) || is_stated {
             Self::assume_stays(&mut trip.body, &stays);
         }
         if trip.returns {
@@ -59,8 +70,25 @@ impl Interpreter<'_> {
 
         let name = counters.first().map_or("trip", |id| &self.program.variable(*id).name).to_owned();
         let (span, at) = (statement.span, statement.at.clone());
-        let node = Node::Loop(Box::new(skeleton::Loop { index, name, trips, test: trip.test.1, sharing, scalars, body: trip.body, label, span, at: at.clone() }));
-        self.nodes.push(Node::Branch(Box::new(Branch { cond: entered, test: None, then: vec![node], otherwise: Vec::new(), at })));
+        let node = Node::Loop(Box::new(skeleton::Loop {
+            index,
+            name,
+            trips,
+            test: trip.test.1,
+            sharing,
+            scalars,
+            body: trip.body,
+            label,
+            span,
+            at: at.clone(),
+        }));
+        self.nodes.push(Node::Branch(Box::new(Branch {
+            cond: entered,
+            test: None,
+            then: vec![node],
+            otherwise: Vec::new(),
+            at,
+        })));
         // The test that ends the loop reads and writes as the others did.
         if let Some(test) = nest.test.as_ref().filter(|_| !nest.tests_last && stays == Cond::Always(true)) {
             self.evaluate(test)?;
@@ -86,11 +114,21 @@ impl Interpreter<'_> {
             self.loop_depth -= 1;
             let (mut trip, mut changes) = outcome?;
             for carried in &mut trip.carried {
-                carried.after_trip = changes.remove(&carried.cell).unwrap_or_else(|| self.memory.get(&carried.cell).cloned()).map(|slot| slot.value);
+                carried.after_trip = changes
+                    .remove(&carried.cell)
+                    .unwrap_or_else(|| self.memory.get(&carried.cell).cloned())
+                    .map(|slot| slot.value);
             }
-            let with_types = changes.into_iter().filter(|(cell, _)| cell.0 != self.control).filter_map(|(cell, slot)| Some((cell.clone(), slot.or_else(|| self.memory.get(&cell).cloned())?)));
+            let with_types = changes
+                .into_iter()
+                .filter(|(cell, _)| cell.0 != self.control)
+                .filter_map(|(cell, slot)| Some((cell.clone(), slot.or_else(|| self.memory.get(&cell).cloned())?)));
             // A cell that a moving pointer names is gone by the next trip.
-            let news: BTreeMap<Cell, Slot> = with_types.filter(|(cell, _)| !cell.1.any_symbol(&mut |symbol| crate::extract::symbols::serial(symbol) >= trip.first_symbol)).collect();
+            let news: BTreeMap<Cell, Slot> = with_types
+                .filter(|(cell, _)| {
+                    !cell.1.any_symbol(&mut |symbol| crate::extract::symbols::serial(symbol) >= trip.first_symbol)
+                })
+                .collect();
             if news.is_empty() {
                 return Ok(trip);
             }
@@ -102,7 +140,11 @@ impl Interpreter<'_> {
         let befores: Vec<Option<Value>> = changing.iter().map(|(cell, like)| self.value_before(cell, like)).collect();
         let (mark, first_symbol) = (self.memory.mark(), self.symbols.count());
         let (mut trip, body) = self.capture(|this| {
-            let carried = changing.iter().zip(befores).map(|((cell, like), before)| this.carry(cell, like, before, &nest.body)).collect();
+            let carried = changing
+                .iter()
+                .zip(befores)
+                .map(|((cell, like), before)| this.carry(cell, like, before, &nest.body))
+                .collect();
             let test_now = |this: &mut Self| -> Result<(Cond, Option<OpId>)> {
                 let Some(test) = &nest.test else { return Ok((Cond::Always(true), None)) };
                 let tested = this.evaluate(test)?;
@@ -112,12 +154,20 @@ impl Interpreter<'_> {
             this.execute(&nest.body)?;
             let returns = this.jumping(Jump::Return) != Cond::Always(false);
             let leaves = this.jumping(Jump::Break).or(&this.jumping(Jump::Return)).or(&this.jumping(Jump::Exit));
-            [Jump::Break, Jump::Continue, Jump::Return, Jump::Exit].into_iter().for_each(|jump| this.set_jumping(jump, Cond::Always(false)));
+            [Jump::Break, Jump::Continue, Jump::Return, Jump::Exit]
+                .into_iter()
+                .for_each(|jump| this.set_jumping(jump, Cond::Always(false)));
             let (test, ending) = this.capture(|this| {
                 nest.step.iter().try_for_each(|step| this.evaluate(step).map(drop))?;
                 early_test.map_or_else(|| test_now(this), Ok)
             })?;
-            this.nodes.push(Node::Branch(Box::new(Branch { cond: leaves.not(), test: None, then: ending, otherwise: Vec::new(), at: nest.body.at.clone() })));
+            this.nodes.push(Node::Branch(Box::new(Branch {
+                cond: leaves.not(),
+                test: None,
+                then: ending,
+                otherwise: Vec::new(),
+                at: nest.body.at.clone(),
+            })));
             Ok(Trip { carried, body: Vec::new(), test, leaves, returns, first_symbol })
         })?;
         trip.body = body;
@@ -126,7 +176,10 @@ impl Interpreter<'_> {
 
     fn value_before(&mut self, cell: &Cell, like: &Slot) -> Option<Value> {
         let is_absent = self.memory.get(cell).is_none() && (like.is_element || self.starts_unset(cell));
-        let is_unread_input = self.memory.get(cell).is_none() && !self.inputs.contains_key(cell) && !super::transfer::is_presence(&cell.1) && !self.is_whole_program;
+        let is_unread_input = self.memory.get(cell).is_none()
+            && !self.inputs.contains_key(cell)
+            && !super::transfer::is_presence(&cell.1)
+            && !self.is_whole_program;
         let name = self.memory.object(cell.0).name.clone();
         (!is_absent && !is_unread_input).then(|| self.contents(cell, &like.ty, &name))
     }
@@ -142,7 +195,9 @@ impl Interpreter<'_> {
         let symbol = self.symbols.create(Meaning::Carried(number.clone()));
         let op = self.op(OpKind::Carried(None), &[before.as_ref().and_then(|value| value.source)], &body.at);
         let known = match before.as_ref().map(|value| &value.known) {
-            Some(Known::Pointer(pointer)) => Known::Pointer(Pointer { offset: Poly::symbol(&symbol), is_element: true, ..pointer.clone() }),
+            Some(Known::Pointer(pointer)) => {
+                Known::Pointer(Pointer { offset: Poly::symbol(&symbol), is_element: true, ..pointer.clone() })
+            }
             _ if like.ty.is_integer() => Known::Number(Poly::symbol(&symbol)),
             _ => Known::Nothing,
         };
@@ -156,7 +211,14 @@ impl Interpreter<'_> {
         let mut found = Vec::new();
         for part in nest.step.iter().chain(&nest.test) {
             part.for_each(&mut |expr| match &expr.kind {
-                ExprKind::Variable(id) if trip.carried.iter().any(|carried| self.memory.object(carried.cell.0).origin == Provenance::Variable(*id)) => found.push(*id),
+                ExprKind::Variable(id)
+                    if trip
+                        .carried
+                        .iter()
+                        .any(|carried| self.memory.object(carried.cell.0).origin == Provenance::Variable(*id)) =>
+                {
+                    found.push(*id)
+                }
                 _ => {}
             });
             if !found.is_empty() {
@@ -169,7 +231,8 @@ impl Interpreter<'_> {
     fn roles(&self, trip: &Trip, counters: &[VarId]) -> Vec<(VarId, Role)> {
         let role = |carried: &Carried| {
             let object = self.memory.object(carried.cell.0);
-            let gathered = || dependence::role(&trip.body, carried.op, carried.after_trip.as_ref().and_then(|value| value.source));
+            let gathered =
+                || dependence::role(&trip.body, carried.op, carried.after_trip.as_ref().and_then(|value| value.source));
             match object.origin {
                 _ if carried.like.is_element || super::transfer::is_presence(&carried.cell.1) => None,
                 Provenance::Variable(id) if counters.first() == Some(&id) => Some((id, Role::Counter)),
@@ -189,11 +252,18 @@ impl Interpreter<'_> {
             if is_solved {
                 self.bookkeeping.insert(carried.op);
             }
-            if let Some(Node::Op(Op { kind, .. })) = trip.body.iter_mut().find(|node| matches!(node, Node::Op(op) if op.id == carried.op)) {
+            if let Some(Node::Op(Op { kind, .. })) =
+                trip.body.iter_mut().find(|node| matches!(node, Node::Op(op) if op.id == carried.op))
+            {
                 *kind = OpKind::Carried(last_source.filter(|source| *source != carried.op));
             }
             let left = match (&carried.before, &carried.after_trip) {
-                (before, Some(after)) if after.source == Some(carried.op) && before.as_ref().is_none_or(|before| same_target(before, after)) => before.clone(),
+                (before, Some(after))
+                    if after.source == Some(carried.op)
+                        && before.as_ref().is_none_or(|before| same_target(before, after)) =>
+                {
+                    before.clone()
+                }
                 (before, _) if trips.is_zero() => before.clone(),
                 (_, None) => None,
                 (before, Some(after)) => {
@@ -201,23 +271,43 @@ impl Interpreter<'_> {
                     let is_whole = trip.leaves == Cond::Always(false);
                     let last = match (is_solved, recurrence::position(after)) {
                         (true, _) if is_whole => Some(at_trip(&Poly::symbol(&carried.symbol), trips)),
-                        (false, Some(last)) if !carried.like.ty.is_floating() && (is_whole || self.symbols.is_invariant(&last)) => Some(at_trip(&last, &trips.plus(-1))),
+                        (false, Some(last))
+                            if !carried.like.ty.is_floating() && (is_whole || self.symbols.is_invariant(&last)) =>
+                        {
+                            Some(at_trip(&last, &trips.plus(-1)))
+                        }
                         _ => None,
                     };
                     let last = last.filter(|last| !trip.carried.iter().any(|other| last.mentions(&other.symbol)));
                     let known = match (&after.known, last) {
                         (Known::Pointer(pointer), last) => {
                             // Swapped arrays are alike, so the one that it started with will do.
-                            let kept = before.as_ref().and_then(|before| if let Known::Pointer(first) = &before.known { Some(first) } else { None }).unwrap_or(pointer);
-                            let offset = last.unwrap_or_else(|| if kept.object == pointer.object { self.symbols.value(Meaning::Computed) } else { kept.offset.clone() });
+                            let kept = before
+                                .as_ref()
+                                .and_then(
+                                    |before| if let Known::Pointer(first) = &before.known { Some(first) } else { None },
+                                )
+                                .unwrap_or(pointer);
+                            let offset = last.unwrap_or_else(|| {
+                                if kept.object == pointer.object {
+                                    self.symbols.value(Meaning::Computed)
+                                } else {
+                                    kept.offset.clone()
+                                }
+                            });
                             Known::Pointer(Pointer { offset, ..kept.clone() })
                         }
                         (_, Some(last)) => self.bounded(last),
                         _ => Known::Nothing,
                     };
-                    let value = Value { known, source: if is_solved { before.as_ref().and_then(|before| before.source) } else { last_source } };
+                    let value = Value {
+                        known,
+                        source: if is_solved { before.as_ref().and_then(|before| before.source) } else { last_source },
+                    };
                     Some(match before.clone().filter(|_| !is_solved && matches!(value.known, Known::Number(_))) {
-                        Some(before) => self.choose(&Cond::above_zero(trips), None, value, before, &carried.like.ty, &statement.at),
+                        Some(before) => {
+                            self.choose(&Cond::above_zero(trips), None, value, before, &carried.like.ty, &statement.at)
+                        }
                         None => value,
                     })
                 }
@@ -226,7 +316,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// When data decides the number of trips, that number covers the exit: each counted trip runs whole.
+    /// When data or a directive decides the number of trips, that number covers the exit: each counted trip runs whole.
     fn assume_stays(body: &mut [Node], stays: &Cond) {
         skeleton::for_each_mut(body, &mut |node| {
             if let Node::Branch(branch) = node {

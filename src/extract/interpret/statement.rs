@@ -43,13 +43,23 @@ impl Interpreter<'_> {
             StmtKind::Goto => self.note(at, "this `goto` is taken as never jumping".to_owned()),
             StmtKind::Directed(directive, body) => self.directed(directive, body.as_deref(), statement)?,
             StmtKind::Hinted(hint, body) => self.hinted(hint, body.as_deref(), statement)?,
-            StmtKind::Scop(body) => self.scope(ScopeKind::Region(Region::new(Placement::Scop)), statement.span, at, |this| this.sequence(body))?,
+            StmtKind::Scop(body) => {
+                self.scope(ScopeKind::Region(Region::new(Placement::Scop)), statement.span, at, |this| {
+                    this.sequence(body)
+                })?
+            }
         }
         Ok(())
     }
 
     /// Runs `action` and keeps its steps together.
-    pub(super) fn scope<T>(&mut self, kind: ScopeKind, span: Span, at: &Location, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn scope<T>(
+        &mut self,
+        kind: ScopeKind,
+        span: Span,
+        at: &Location,
+        action: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let (result, body) = self.capture(action)?;
         if !body.is_empty() {
             self.nodes.push(Node::Scope(Box::new(Scope { kind, body, span, at: at.clone() })));
@@ -95,7 +105,8 @@ impl Interpreter<'_> {
         if matches!(variable.ty, Type::Array(..) | Type::Record(_)) {
             let bytes = self.size_of(&variable.ty)?;
             let known = &mut self.memory.object_mut(object).bytes;
-            *known = Some(known.as_ref().map_or(bytes.clone(), |earlier| earlier.greatest(&bytes))).filter(|bytes| self.symbols.is_invariant(bytes));
+            *known = Some(known.as_ref().map_or(bytes.clone(), |earlier| earlier.greatest(&bytes)))
+                .filter(|bytes| self.symbols.is_invariant(bytes));
             if matches!(variable.ty, Type::Array(..)) && (variable.storage == Storage::Local || self.is_whole_program) {
                 self.event(Event::Allocates(object, None), at);
             }
@@ -106,8 +117,13 @@ impl Interpreter<'_> {
         if let Known::Number(default) = &value.known
             && self.is_size_variable(id, expr, default)
         {
-            let (occasion, parameter) = (self.occasion(expr), Parameter::new(&variable.name, Some(default.clone()), Origin::Initialiser(*span)));
-            value = Value::number(Poly::symbol(self.readings.entry(occasion).or_insert_with(|| self.symbols.create(Meaning::Parameter(parameter)))));
+            let (occasion, parameter) = (
+                self.occasion(expr),
+                Parameter::new(&variable.name, Some(default.clone()), Origin::Initialiser(*span)),
+            );
+            value = Value::number(Poly::symbol(
+                self.readings.entry(occasion).or_insert_with(|| self.symbols.create(Meaning::Parameter(parameter))),
+            ));
         }
         self.write(&Place { pointer: Pointer::to(object), source: None }, value, &variable.ty, at)
     }
@@ -117,12 +133,24 @@ impl Interpreter<'_> {
         let variable = self.program.variable(id);
         let is_switch = value.as_i64().is_some_and(|value| value <= 1);
         let is_setting = match variable.storage {
-            Storage::Local => self.is_whole_program && self.frames.len() == 1 && self.loop_depth == 0 && value.as_number().is_some() && initialiser.is_literal(),
+            Storage::Local => {
+                self.is_whole_program
+                    && self.frames.len() == 1
+                    && self.loop_depth == 0
+                    && value.as_number().is_some()
+                    && initialiser.is_literal()
+            }
             _ => true,
         };
-        let is_asked_for = self.options.varied.contains(&variable.name) && !self.symbols.parameters().any(|(_, other)| other.name == variable.name && !matches!(other.origin, Origin::Initialiser(_)));
+        let is_asked_for = self.options.varied.contains(&variable.name)
+            && !self
+                .symbols
+                .parameters()
+                .any(|(_, other)| other.name == variable.name && !matches!(other.origin, Origin::Initialiser(_)));
         let is_kept = !self.reassigned.contains(&id) || (variable.storage == Storage::Static && !self.is_whole_program);
-        variable.ty.is_integer() && self.symbols.is_invariant(value) && (is_asked_for || (is_setting && is_kept && !is_switch))
+        variable.ty.is_integer()
+            && self.symbols.is_invariant(value)
+            && (is_asked_for || (is_setting && is_kept && !is_switch))
     }
 
     fn conditional(&mut self, test: &Expr, then: &Stmt, otherwise: Option<&Stmt>, at: &Location) -> Result<()> {
@@ -150,14 +178,20 @@ impl Interpreter<'_> {
         let is_status = cond.any_symbol(&mut |symbol| matches!(self.symbols.meaning(symbol), Meaning::Status));
         let gives_up = match &last_statement(arm).kind {
             StmtKind::Return(_) | StmtKind::Goto if is_status || self.is_about_arguments(cond) => true,
-            StmtKind::Return(Some(status)) => self.is_whole_program && self.frames.len() == 1 && status.constant(&|_| None).is_some_and(|status| status != 0),
+            StmtKind::Return(Some(status)) => {
+                self.is_whole_program
+                    && self.frames.len() == 1
+                    && status.constant(&|_| None).is_some_and(|status| status != 0)
+            }
             _ => self.ends_program(arm, 0),
         };
         gives_up && !arm.has_loop()
     }
 
     fn ends_program(&self, statement: &Stmt, depth: usize) -> bool {
-        let StmtKind::Evaluate(Expr { kind: ExprKind::Call(callee, _), .. }) = &last_statement(statement).kind else { return false };
+        let StmtKind::Evaluate(Expr { kind: ExprKind::Call(callee, _), .. }) = &last_statement(statement).kind else {
+            return false;
+        };
         let ExprKind::Function(name) = &callee.kind else { return false };
         match self.program.functions.get(name).map(|function| &function.body) {
             Some(Ok(body)) => depth < 4 && !body.has_loop() && self.ends_program(body, depth + 1),
@@ -167,27 +201,46 @@ impl Interpreter<'_> {
 
     /// Runs the sections of a switch from the first one at or after `next` that the subject selects.
     fn cases(&mut self, subject: &Poly, value: &Value, sections: &[Section], next: usize, at: &Location) -> Result<()> {
-        let fall_through = |this: &mut Self, start: usize| this.each_unless_jumping(&sections[start..].iter().flat_map(|section| &section.body).collect::<Vec<_>>());
-        let Some((place, ranges)) = sections.iter().enumerate().skip(next).find_map(|(place, section)| Some((place, section.values.as_ref()?))) else {
-            return sections.iter().position(|section| section.values.is_none()).map_or(Ok(()), |default| fall_through(self, default));
+        let fall_through = |this: &mut Self, start: usize| {
+            this.each_unless_jumping(&sections[start..].iter().flat_map(|section| &section.body).collect::<Vec<_>>())
+        };
+        let Some((place, ranges)) =
+            sections.iter().enumerate().skip(next).find_map(|(place, section)| Some((place, section.values.as_ref()?)))
+        else {
+            return sections
+                .iter()
+                .position(|section| section.values.is_none())
+                .map_or(Ok(()), |default| fall_through(self, default));
         };
         let mut selected = Cond::Always(false);
         for (low, high) in ranges {
-            let mut gap = |end: &Option<Expr>| end.as_ref().map(|end| self.quiet_number(end).map(|end| subject - &self.without_selectors(&end))).transpose();
+            let mut gap = |end: &Option<Expr>| {
+                end.as_ref()
+                    .map(|end| self.quiet_number(end).map(|end| subject - &self.without_selectors(&end)))
+                    .transpose()
+            };
             selected = selected.or(&match (gap(low)?, gap(high)?) {
                 (Some(low), Some(high)) if low == high => Cond::equals_zero(&self.without_selectors(&low)),
-                (low, high) => Cond::all(low.into_iter().chain(high.map(|high| -&high)).map(|gap| Cond::at_least_zero(&gap))),
+                (low, high) => {
+                    Cond::all(low.into_iter().chain(high.map(|high| -&high)).map(|gap| Cond::at_least_zero(&gap)))
+                }
             });
         }
         let case_at = sections[place].body.first().map_or(at, |first| &first.at);
-        let arm = |this: &mut Self, taken: bool| if taken { fall_through(this, place) } else { this.cases(subject, value, sections, place + 1, at) }.map(|()| Value::NOTHING);
+        let arm = |this: &mut Self, taken: bool| {
+            if taken { fall_through(this, place) } else { this.cases(subject, value, sections, place + 1, at) }
+                .map(|()| Value::NOTHING)
+        };
         self.branch(&selected, value.source, case_at, &Type::Void, arm).map(drop)
     }
 }
 
 fn last_statement(statement: &Stmt) -> &Stmt {
     match &statement.kind {
-        StmtKind::Block(body) => body.iter().rfind(|inner| !matches!(&inner.kind, StmtKind::Block(empty) if empty.is_empty())).map_or(statement, last_statement),
+        StmtKind::Block(body) => body
+            .iter()
+            .rfind(|inner| !matches!(&inner.kind, StmtKind::Block(empty) if empty.is_empty()))
+            .map_or(statement, last_statement),
         StmtKind::Hinted(_, Some(inner)) => last_statement(inner),
         _ => statement,
     }

@@ -63,7 +63,9 @@ impl Interpreter<'_> {
         for mapping in &directive.mappings {
             let (Some(section), _) = self.capture(|this| this.section(mapping, directive.api))? else { continue };
             // `copyin(a) copyout(a)` is one `copy`.
-            match sections.iter_mut().find(|other| other.object == section.object && other.bytes == section.bytes && other.to_device != section.to_device) {
+            match sections.iter_mut().find(|other| {
+                other.object == section.object && other.bytes == section.bytes && other.to_device != section.to_device
+            }) {
                 Some(other) => (other.to_device, other.from_device) = (true, other.from_device || section.from_device),
                 None => sections.push(section),
             }
@@ -102,24 +104,41 @@ impl Interpreter<'_> {
                 (None, Some(declared)) => Some(self.quiet_number(declared)? - start),
                 (None, None) => None,
             };
-            count = count.zip(extent).map(|(count, extent)| count * extent.greatest(&Poly::ZERO));
+            count = count.zip(extent).map(|(count, extent)| count * extent);
             place = place.element(Expr::integer(0, &data.at));
             length = if let Type::Array(_, inner) = &place.ty { inner.as_deref().cloned() } else { None };
         }
         let element = self.size_of(&place.ty)?;
-        let (bytes, to_device, from_device, always, is_present) = (count.map(|count| count * element), *to_device, *from_device, *always, *is_present);
+        // A section may not have a negative length.
+        let (bytes, to_device, from_device, always, is_present) =
+            (count.map(|count| count * element), *to_device, *from_device, *always, *is_present);
         let Some(object) = object else { return Ok(None) };
         let array = self.memory.object_mut(object);
-        if matches!(array.origin, Provenance::Supplied(_)) && array.bytes.is_none() && !moves && section.iter().all(|(first, _)| first.as_ref().is_none_or(|first| first.constant(&|_| None) == Some(0))) {
+        if matches!(array.origin, Provenance::Supplied(_))
+            && array.bytes.is_none()
+            && !moves
+            && section.iter().all(|(first, _)| first.as_ref().is_none_or(|first| first.constant(&|_| None) == Some(0)))
+        {
             array.bytes = bytes.clone().filter(|bytes| self.symbols.is_invariant(bytes));
         }
         Ok(Some(Section { object, bytes, moves, to_device, from_device, always, is_present }))
     }
 
     fn transfer(&mut self, movement: &Movement, section: &Section, to_device: bool, when: Cond) {
-        let event = Event::Transfer { object: section.object, bytes: section.bytes.clone(), to_device, queue: movement.queue.clone() };
+        let event = Event::Transfer {
+            object: section.object,
+            bytes: section.bytes.clone(),
+            to_device,
+            queue: movement.queue.clone(),
+        };
         let (then, at) = (vec![Node::Event(event, movement.at.clone())], movement.at.clone());
-        self.emit(Node::Branch(Box::new(Branch { cond: when.and(&movement.condition), test: None, then, otherwise: Vec::new(), at })));
+        self.emit(Node::Branch(Box::new(Branch {
+            cond: when.and(&movement.condition),
+            test: None,
+            then,
+            otherwise: Vec::new(),
+            at,
+        })));
     }
 
     /// Raises the counts, and copies in what was not there. `lasts` is for data that outlives its directive.
@@ -128,9 +147,17 @@ impl Interpreter<'_> {
         for (section, count) in movement.sections.iter().zip(counts) {
             let is_new = section.moves && lasts;
             if section.to_device && !section.is_present {
-                self.transfer(movement, section, true, if section.always || is_new { Cond::Always(true) } else { Cond::equals_zero(&count) });
+                self.transfer(
+                    movement,
+                    section,
+                    true,
+                    if section.always || is_new { Cond::Always(true) } else { Cond::equals_zero(&count) },
+                );
             }
-            self.set_references(section.object, if is_new { Poly::int(1) } else { count + movement.condition.indicator() });
+            self.set_references(
+                section.object,
+                if is_new { Poly::int(1) } else { count + movement.condition.indicator() },
+            );
         }
     }
 
@@ -154,7 +181,11 @@ impl Interpreter<'_> {
                 self.transfer(movement, section, false, leaves);
             }
             let lowered = &count - &movement.condition.indicator();
-            let left = if finally || is_own || lowered.as_number().is_some_and(|count| count.is_negative()) { Poly::ZERO } else { lowered };
+            let left = if finally || is_own || lowered.as_number().is_some_and(|count| count.is_negative()) {
+                Poly::ZERO
+            } else {
+                lowered
+            };
             self.set_references(section.object, left);
         }
     }
@@ -169,7 +200,11 @@ impl Interpreter<'_> {
 
     /// Runs a data routine of OpenACC's library; false if `name` is not one.
     pub(super) fn runtime_transfer(&mut self, call: &Expr, name: &str, values: &[Value]) -> Result<bool> {
-        let Some(action) = name.strip_prefix("acc_").map(|action| action.trim_end_matches("_async").trim_start_matches("present_or_")) else { return Ok(false) };
+        let Some(action) =
+            name.strip_prefix("acc_").map(|action| action.trim_end_matches("_async").trim_start_matches("present_or_"))
+        else {
+            return Ok(false);
+        };
         if action == "wait" || action == "wait_all" {
             let queues = values.iter().take(usize::from(action == "wait")).map(|queue| self.number(queue)).collect();
             let queue = values.last().filter(|_| name.ends_with("_async")).map(|queue| self.number(queue));
@@ -178,15 +213,25 @@ impl Interpreter<'_> {
         }
         let is_raw = action.starts_with("memcpy_");
         let host = usize::from(action == "memcpy_to_device");
-        let (Some(Known::Pointer(pointer)), Some(bytes)) = (values.get(host).map(|value| &value.known), values.get(1 + usize::from(is_raw))) else { return Ok(false) };
+        let (Some(Known::Pointer(pointer)), Some(bytes)) =
+            (values.get(host).map(|value| &value.known), values.get(1 + usize::from(is_raw)))
+        else {
+            return Ok(false);
+        };
         let to_device = matches!(action, "copyin" | "pcopyin" | "update_device" | "memcpy_to_device");
         let from_device = matches!(action, "copyout" | "copyout_finalize" | "update_self" | "memcpy_from_device");
-        let section = Section { bytes: Some(self.number(bytes)), moves: !self.symbols.is_invariant(&pointer.offset), ..Section::whole(pointer.object, to_device, from_device) };
+        let section = Section {
+            bytes: Some(self.number(bytes)),
+            moves: !self.symbols.is_invariant(&pointer.offset),
+            ..Section::whole(pointer.object, to_device, from_device)
+        };
         let queue = values.last().filter(|_| name.ends_with("_async")).map(|queue| self.number(queue));
         let movement = Movement { sections: vec![section], queue, condition: Cond::Always(true), at: call.at.clone() };
         match action {
             "copyin" | "pcopyin" | "create" | "pcreate" => self.enter(&movement, true),
-            "copyout" | "delete" | "copyout_finalize" | "delete_finalize" => self.release(&movement, action.ends_with("_finalize"), true),
+            "copyout" | "delete" | "copyout_finalize" | "delete_finalize" => {
+                self.release(&movement, action.ends_with("_finalize"), true)
+            }
             _ if to_device || from_device => self.update(&movement),
             _ => return Ok(false),
         }

@@ -15,10 +15,27 @@ struct Streak {
 
 impl Interpreter<'_> {
     /// When the loop is entered and how many trips it then makes; `None` if data decides.
-    pub(super) fn trip_count(&mut self, test: &Cond, stays: &Cond, tests_last: bool, index: &Symbol, carried: &[Carried], first_symbol: usize) -> Option<(Cond, Poly)> {
-        let own = |cond: &Cond| cond.map(&mut |poly| poly.bind(&mut |symbol| carried.iter().any(|one| one.symbol == *symbol).then(|| self.symbols.expand(&Poly::symbol(symbol)))));
-        let (before_trip, after_trip) = if tests_last { (Cond::Always(true), own(&stays.and(test))) } else { (own(test), own(stays)) };
-        if [&before_trip, &after_trip].iter().any(|cond| cond.any_symbol(&mut |symbol| serial(symbol) >= first_symbol && self.symbols.is_unknown(symbol))) {
+    pub(super) fn trip_count(
+        &mut self,
+        test: &Cond,
+        stays: &Cond,
+        tests_last: bool,
+        index: &Symbol,
+        carried: &[Carried],
+        first_symbol: usize,
+    ) -> Option<(Cond, Poly)> {
+        let own = |cond: &Cond| {
+            cond.map(&mut |poly| {
+                poly.bind(&mut |symbol| {
+                    carried.iter().any(|one| one.symbol == *symbol).then(|| self.symbols.expand(&Poly::symbol(symbol)))
+                })
+            })
+        };
+        let (before_trip, after_trip) =
+            if tests_last { (Cond::Always(true), own(&stays.and(test))) } else { (own(test), own(stays)) };
+        if [&before_trip, &after_trip].iter().any(|cond| {
+            cond.any_symbol(&mut |symbol| serial(symbol) >= first_symbol && self.symbols.is_unknown(symbol))
+        }) {
             return None;
         }
         let tested = self.streak(&before_trip, index, None)?;
@@ -41,6 +58,9 @@ impl Interpreter<'_> {
                     Some((slope, rest)) => Some(rest.floor_div(&self.positive(-&slope)?).plus(1)),
                     None => Some(self.curved_streak(margin, index)?),
                 },
+                Cond::NotZero(halved) if matches!(halved.as_atom(), Some(Atom::Apply(Function::Floor, _))) => {
+                    Some(self.curved_streak(&halved.plus(-1), index)?)
+                }
                 Cond::NotZero(gap) => {
                     let (slope, rest) = gap.linear_in(index)?;
                     let hit = (-&rest).floor_div(&slope);
@@ -50,7 +70,9 @@ impl Interpreter<'_> {
                 _ => return None,
             };
             match length {
-                Some(length) => streak.length = Some(streak.length.map_or(length.clone(), |other| other.least(&length))),
+                Some(length) => {
+                    streak.length = Some(streak.length.map_or(length.clone(), |other| other.least(&length)))
+                }
                 None => streak.starts = streak.starts.and(&part.map(&mut |poly| poly.substitute(index, &Poly::ZERO))),
             }
         }
@@ -61,7 +83,12 @@ impl Interpreter<'_> {
     fn positive(&mut self, step: Poly) -> Option<Poly> {
         step.terms().iter().any(|(_, coefficient)| coefficient.is_positive()).then_some(())?;
         if let [(factors, _)] = step.terms() {
-            factors.iter().for_each(|(atom, _)| Poly::from(atom.clone()).as_symbol().into_iter().for_each(|symbol| self.symbols.require_at_least(symbol, 1)));
+            factors.iter().for_each(|(atom, _)| {
+                Poly::from(atom.clone())
+                    .as_symbol()
+                    .into_iter()
+                    .for_each(|symbol| self.symbols.require_at_least(symbol, 1))
+            });
         }
         Some(step)
     }
@@ -72,7 +99,10 @@ impl Interpreter<'_> {
             let (a, b) = (a.as_number().filter(|a| a.is_negative())?, b.as_number().filter(|b| !b.is_positive())?);
             let discriminant = (Poly::from(&b * &b) - c.scale(&(&a * &4.into()))).greatest(&Poly::ZERO);
             let root = discriminant.raised_to(&Poly::int(1).over(&Poly::int(2))) + b.into();
-            return Some(root.scale(&(&crate::sym::Number::from(-1) / &(&a + &a))).floor().plus(1) * Cond::at_least_zero(c).indicator());
+            return Some(
+                root.scale(&(&crate::sym::Number::from(-1) / &(&a + &a))).floor().plus(1)
+                    * Cond::at_least_zero(c).indicator(),
+            );
         }
         let atom = margin.atoms().find(|atom| atom.any_symbol(&mut |symbol| symbol == index))?;
         let [rest, slope] = &*margin.powers_of(atom) else { return None };
@@ -80,7 +110,9 @@ impl Interpreter<'_> {
         // It holds while `small * base^index <= large`.
         let (small, power, large) = match atom {
             Atom::Apply(Function::Power, _) => (self.positive(-slope)?, atom, rest.clone()),
-            Atom::Apply(Function::Floor, parts) if slope.as_i64() == Some(1) && !parts[0].mentions(index) => (self.positive(-rest)?, parts[1].as_atom()?, parts[0].clone()),
+            Atom::Apply(Function::Floor, parts) if slope.as_i64() == Some(1) && !parts[0].mentions(index) => {
+                (self.positive(-rest)?, parts[1].as_atom()?, parts[0].clone())
+            }
             _ => return None,
         };
         let Atom::Apply(Function::Power, parts) = power else { return None };

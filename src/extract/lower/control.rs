@@ -16,17 +16,37 @@ fn marked(marks: Use, body: Vec<Statement>) -> Vec<Statement> {
 impl Lowering<'_> {
     /// `usage` with each of the traits whose argument is known.
     fn with_values(&mut self, usage: Use, traits: &[(&str, &Option<Poly>)]) -> Use {
-        let known = traits.iter().filter_map(|(name, value)| Some((name, value.as_ref().filter(|value| !self.run.symbols.has_unknown(value))?)));
-        known.collect::<Vec<_>>().into_iter().fold(usage, |usage, (name, value)| usage.with(name, Some(self.names.expr(value))))
+        let known = traits.iter().filter_map(|(name, value)| {
+            Some((name, value.as_ref().filter(|value| !self.run.symbols.has_unknown(value))?))
+        });
+        known
+            .collect::<Vec<_>>()
+            .into_iter()
+            .fold(usage, |usage, (name, value)| usage.with(name, Some(self.names.expr(value))))
     }
 
     pub(super) fn repetition(&mut self, nest: &Loop) -> Statement {
-        let trips = if self.run.symbols.has_unknown(&nest.trips) { self.open_quantity(&nest.at, OpenKind::Trips, 0) } else { nest.trips.clone() };
+        let trips = if self.run.symbols.has_unknown(&nest.trips) {
+            self.open_quantity(&nest.at, OpenKind::Trips, 0)
+        } else {
+            nest.trips.clone()
+        };
         let (trips, sharing) = (self.names.expr(&trips), &nest.sharing);
-        let count = |count: usize, least: usize| (count >= least && sharing.is_parallel()).then(|| Poly::int(count as i64));
-        let values = [(vocabulary::COLLAPSE, &count(sharing.collapse, 2)), (vocabulary::CHUNK, &sharing.chunk), (vocabulary::REDUCTIONS, &count(sharing.reductions, 1))];
-        let switches = [(vocabulary::SIMD, sharing.lanes && !skeleton::has_loop(&nest.body)), (vocabulary::ON_DEMAND, sharing.on_demand)];
-        let marks = switches.into_iter().filter(|(_, is_on)| *is_on).fold(self.with_values(marker(), &values), |marks, (name, _)| marks.with(name, None));
+        let count =
+            |count: usize, least: usize| (count >= least && sharing.is_parallel()).then(|| Poly::int(count as i64));
+        let values = [
+            (vocabulary::COLLAPSE, &count(sharing.collapse, 2)),
+            (vocabulary::CHUNK, &sharing.chunk),
+            (vocabulary::REDUCTIONS, &count(sharing.reductions, 1)),
+        ];
+        let switches = [
+            (vocabulary::SIMD, sharing.lanes && !skeleton::has_loop(&nest.body)),
+            (vocabulary::ON_DEMAND, sharing.on_demand),
+        ];
+        let marks = switches
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .fold(self.with_values(marker(), &values), |marks, (name, _)| marks.with(name, None));
         let index = self.names.enter_loop(&nest.index, &nest.name);
         self.loops += usize::from(self.in_region);
         let mut body = self.nodes(&nest.body);
@@ -34,13 +54,19 @@ impl Lowering<'_> {
         body.extend(self.branch_marker(nest.test).map(|usage| block(None, vec![usage.with(vocabulary::EXITS, None)])));
         self.loops -= usize::from(self.in_region);
         self.names.leave_loop();
-        let kind = StatementKind::Loop { parallel: sharing.is_parallel(), index: Some(index), trips, body: marked(marks, body) };
+        let kind = StatementKind::Loop {
+            parallel: sharing.is_parallel(),
+            index: Some(index),
+            trips,
+            body: marked(marks, body),
+        };
         Statement::new(kind, Some(label(&nest.at, nest.label.as_deref())))
     }
 
     pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
         let test = self.branch_marker(branch.test).map(|usage| block(None, vec![usage]));
-        let (mut cond, mut then, mut otherwise) = (branch.cond.clone(), self.nodes(&branch.then), self.nodes(&branch.otherwise));
+        let (mut cond, mut then, mut otherwise) =
+            (branch.cond.clone(), self.nodes(&branch.then), self.nodes(&branch.otherwise));
         if then.is_empty() {
             (cond, then, otherwise) = (cond.not(), otherwise, then);
         }
@@ -55,7 +81,10 @@ impl Lowering<'_> {
         } else if by_index.is_empty() || !otherwise.is_empty() {
             statement(StatementKind::Probability(vec![(self.odds_expr(&cond, &branch.at), then)], otherwise))
         } else {
-            let inner = statement(StatementKind::Probability(vec![(self.odds_expr(&Cond::all(by_data), &branch.at), then)], otherwise));
+            let inner = statement(StatementKind::Probability(
+                vec![(self.odds_expr(&Cond::all(by_data), &branch.at), then)],
+                otherwise,
+            ));
             statement(StatementKind::If(vec![(self.condition(&Cond::all(by_index)), vec![inner])], Vec::new()))
         };
         test.into_iter().chain([chosen]).collect()
@@ -81,8 +110,12 @@ impl Lowering<'_> {
             comparison.clone()
         });
         let Some(mut comparison) = first else { return cond.indicator() };
-        let subject = comparison.operand().map(Poly::symbols).and_then(|mut all| all.pop_first().filter(|_| all.is_empty()));
-        let named = subject.filter(|symbol| matches!(symbols.meaning(symbol), Meaning::Outcome(..) | Meaning::Odds(_)) && comparison.operand().is_some_and(|poly| poly.linear_in(symbol).is_some()));
+        let subject =
+            comparison.operand().map(Poly::symbols).and_then(|mut all| all.pop_first().filter(|_| all.is_empty()));
+        let named = subject.filter(|symbol| {
+            matches!(symbols.meaning(symbol), Meaning::Outcome(..) | Meaning::Odds(_))
+                && comparison.operand().is_some_and(|poly| poly.linear_in(symbol).is_some())
+        });
         if let Some(symbol) = &named {
             comparison = Cond::at_least_zero(&Poly::symbol(symbol));
         }
@@ -114,7 +147,10 @@ impl Lowering<'_> {
                         self.depends.push(cell.clone());
                         self.depends.len() - 1
                     });
-                    marks.with(if *writes { vocabulary::WRITES } else { vocabulary::READS }, Some((number as i64).into()))
+                    marks.with(
+                        if *writes { vocabulary::WRITES } else { vocabulary::READS },
+                        Some((number as i64).into()),
+                    )
                 });
                 (marks, None)
             }
@@ -137,8 +173,19 @@ impl Lowering<'_> {
             Placement::Serial => None,
         };
         let unmapped = (region.is_unmapped && region.placement == Placement::Device).then_some(vocabulary::UNMAPPED);
-        let marks = [vocabulary::REGION].into_iter().chain(kind).chain(unmapped).fold(marker(), |marks, name| marks.with(name, None));
-        self.with_values(marks, &[(vocabulary::GANGS, &region.gangs), (vocabulary::GANG_SIZE, &region.gang_size), (vocabulary::QUEUE, &region.queue)])
+        let marks = [vocabulary::REGION]
+            .into_iter()
+            .chain(kind)
+            .chain(unmapped)
+            .fold(marker(), |marks, name| marks.with(name, None));
+        self.with_values(
+            marks,
+            &[
+                (vocabulary::GANGS, &region.gangs),
+                (vocabulary::GANG_SIZE, &region.gang_size),
+                (vocabulary::QUEUE, &region.queue),
+            ],
+        )
     }
 
     /// A call that reads no index of its caller is a kernel, shared by the calls that come out the same.
@@ -152,7 +199,11 @@ impl Lowering<'_> {
             return Statement::new(StatementKind::Group { parallel: false, body }, Some(label(&scope.at, Some(name))));
         }
         let stem = vocabulary::model_name(name);
-        let known = self.kernels.iter().find(|kernel| kernel.name.starts_with(&stem) && kernel.body == body).map(|kernel| kernel.name.clone());
+        let known = self
+            .kernels
+            .iter()
+            .find(|kernel| kernel.name.starts_with(&stem) && kernel.body == body)
+            .map(|kernel| kernel.name.clone());
         let kernel = known.unwrap_or_else(|| {
             let name = self.names.unique(name);
             self.kernels.push(Kernel::new(name.clone(), body));

@@ -13,7 +13,9 @@ use super::memory::ObjectId;
 use super::skeleton::{self, Node, OpId};
 use super::symbols::{Origin, Parameter};
 use super::{Options, Run};
-use crate::aspen::{Declaration, DeclarationKind, Expr, Kernel, Model, Range, Source, Statement, StatementKind, Use, vocabulary};
+use crate::aspen::{
+    Declaration, DeclarationKind, Expr, Kernel, Model, Range, Source, Statement, StatementKind, Use, vocabulary,
+};
 use crate::error::Location;
 use crate::flow::OpenKind;
 use crate::sym::{Number, Poly, Symbol};
@@ -23,23 +25,46 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
     let mut referenced = HashSet::new();
     skeleton::for_each(&run.nodes, &mut |node| referenced.extend(node.inputs()));
     let (kernels, notes, open, numbers, arrays) = Default::default();
-    let mut lowering = Lowering { run, names: Names::new(run), referenced, kernels, notes, open, numbers, arrays, depends: Vec::new(), loops: 0, in_region: false };
+    let mut lowering = Lowering {
+        run,
+        names: Names::new(run),
+        referenced,
+        kernels,
+        notes,
+        open,
+        numbers,
+        arrays,
+        depends: Vec::new(),
+        loops: 0,
+        in_region: false,
+    };
     let main = lowering.nodes(&run.nodes);
     let data = lowering.data();
     let mut declarations = vec![flag(vocabulary::FORMAT, vocabulary::FORMAT_VERSION)];
-    declarations.extend((run.entry.name == "main" && run.model_region.is_none()).then(|| flag(vocabulary::WHOLE_PROGRAM, 1)));
+    declarations
+        .extend((run.entry.name == "main" && run.model_region.is_none()).then(|| flag(vocabulary::WHOLE_PROGRAM, 1)));
     declarations.extend(lowering.parameters(options));
     declarations.extend(lowering.open.values().map(|(name, kind)| open_parameter(name, *kind)));
     declarations.extend(data);
 
     let mut kernels = lowering.kernels;
     kernels.push(Kernel::new(vocabulary::MAIN, or_nothing(main)));
-    let notes: Vec<Statement> = lowering.notes.into_iter().map(|(label, usage)| Statement::new(StatementKind::Execute(None, vec![usage]), Some(label))).collect();
+    let notes: Vec<Statement> = lowering
+        .notes
+        .into_iter()
+        .map(|(label, usage)| Statement::new(StatementKind::Execute(None, vec![usage]), Some(label)))
+        .collect();
     kernels.extend((!notes.is_empty()).then(|| Kernel::new(vocabulary::NOTES, notes)));
     let file_stem = run.entry.at.brief().file.split('.').next().unwrap_or_default().to_owned();
     let own_name = if run.entry.name == "main" { file_stem } else { run.entry.name.clone() };
-    let name = options.name.clone().or(run.model_region.as_ref().and_then(|(label, _)| label.clone())).unwrap_or(own_name);
-    let model = Model { name: vocabulary::model_name(&name), declarations, kernels, source: Source(Location { line: 0, ..run.entry.at.clone() }) };
+    let name =
+        options.name.clone().or(run.model_region.as_ref().and_then(|region| region.label.clone())).unwrap_or(own_name);
+    let model = Model {
+        name: vocabulary::model_name(&name),
+        declarations,
+        kernels,
+        source: Source(Location { line: 0, ..run.entry.at.clone() }),
+    };
     (model, lowering.names.into_parameters())
 }
 
@@ -130,7 +155,9 @@ impl Lowering<'_> {
     /// The unit in which an array's offsets are written.
     fn element_bytes(&self, object: ObjectId) -> Poly {
         let element = self.run.memory.object(object).element.as_ref();
-        let bytes = element.map_or(1, |ty| ty.width().map_or(8, i64::from) * if matches!(ty, crate::ir::Type::Complex(_)) { 2 } else { 1 });
+        let bytes = element.map_or(1, |ty| {
+            ty.width().map_or(8, i64::from) * if matches!(ty, crate::ir::Type::Complex(_)) { 2 } else { 1 }
+        });
         Poly::int(bytes)
     }
 
@@ -138,10 +165,14 @@ impl Lowering<'_> {
         let arrays = self.arrays.clone();
         let declaration = |(object, name): (ObjectId, String)| {
             let element = self.element_bytes(object);
-            let bytes = self.run.memory.object(object).bytes.as_ref().filter(|bytes| self.run.symbols.is_invariant(bytes));
+            let bytes =
+                self.run.memory.object(object).bytes.as_ref().filter(|bytes| self.run.symbols.is_invariant(bytes));
             let count = bytes.map_or(Poly::ZERO, |bytes| bytes.over(&element));
             let shape = if bytes.is_some() { "Array" } else { "Unsized" };
-            Declaration::new(name, DeclarationKind::Data(Some(shape.to_owned()), vec![self.names.expr(&count), (&element).into()]))
+            Declaration::new(
+                name,
+                DeclarationKind::Data(Some(shape.to_owned()), vec![self.names.expr(&count), (&element).into()]),
+            )
         };
         arrays.into_iter().map(declaration).collect()
     }
@@ -149,19 +180,36 @@ impl Lowering<'_> {
     fn parameters(&mut self, options: &Options) -> Vec<Declaration> {
         let symbols = &self.run.symbols;
         let is_argument = |symbol: &Symbol| self.run.entry_arguments.contains(symbol);
-        let is_offered = |parameter: &Parameter| matches!(parameter.origin, Origin::Macro | Origin::Initialiser(_) | Origin::Declared) || options.varied.contains(&parameter.name);
-        let mut wanted: Vec<Symbol> = symbols.parameters().filter(|(symbol, parameter)| is_argument(symbol) || is_offered(parameter) || self.names.is_used(symbol)).map(|(symbol, _)| symbol).collect();
+        let is_offered = |parameter: &Parameter| {
+            matches!(parameter.origin, Origin::Macro | Origin::Initialiser(_) | Origin::Declared)
+                || options.varied.contains(&parameter.name)
+        };
+        let mut wanted: Vec<Symbol> = symbols
+            .parameters()
+            .filter(|(symbol, parameter)| is_argument(symbol) || is_offered(parameter) || self.names.is_used(symbol))
+            .map(|(symbol, _)| symbol)
+            .collect();
         wanted.retain(|symbol| !symbols.is_resolved(symbol));
         let mut declarations = Vec::new();
-        while let Some((symbol, parameter)) = wanted.get(declarations.len()).and_then(|symbol| Some((symbol.clone(), symbols.parameter(symbol)?))) {
+        while let Some((symbol, parameter)) =
+            wanted.get(declarations.len()).and_then(|symbol| Some((symbol.clone(), symbols.parameter(symbol)?)))
+        {
             let default = parameter.default.as_ref().map(|default| symbols.expand(default));
-            wanted.extend(default.iter().flat_map(Poly::symbols).filter(|needed| !wanted.contains(needed)).collect::<Vec<_>>());
-            let value = default.map_or(Expr::Name(vocabulary::REQUIRED.to_owned()), |default| self.names.expr(&default));
+            wanted.extend(
+                default.iter().flat_map(Poly::symbols).filter(|needed| !wanted.contains(needed)).collect::<Vec<_>>(),
+            );
+            let value =
+                default.map_or(Expr::Name(vocabulary::REQUIRED.to_owned()), |default| self.names.expr(&default));
             let range = match parameter.origin {
-                Origin::Declared if !matches!(value, Expr::Negate(_)) => Some(Range::Between(parameter.least.unwrap_or(0).into(), any_real())),
+                Origin::Declared if !matches!(value, Expr::Negate(_)) => {
+                    Some(Range::Between(parameter.least.unwrap_or(0).into(), any_real()))
+                }
                 _ => parameter.least.map(|least| Range::Between(least.into(), Expr::Name("exa".to_owned()))),
             };
-            declarations.push(Declaration::new(self.names.expr(&Poly::symbol(&symbol)).to_string(), DeclarationKind::Param(value, range)));
+            declarations.push(Declaration::new(
+                self.names.expr(&Poly::symbol(&symbol)).to_string(),
+                DeclarationKind::Param(value, range),
+            ));
         }
         declarations
     }
@@ -172,7 +220,10 @@ impl Lowering<'_> {
         for run in nodes.chunk_by(same_line) {
             match &run[0] {
                 Node::Op(first) => {
-                    let uses: Vec<Use> = run.iter().filter_map(|node| if let Node::Op(op) = node { self.operation(op) } else { None }).collect();
+                    let uses: Vec<Use> = run
+                        .iter()
+                        .filter_map(|node| if let Node::Op(op) = node { self.operation(op) } else { None })
+                        .collect();
                     statements.extend((!uses.is_empty()).then(|| block(Some(label(&first.at, None)), uses)));
                 }
                 Node::Loop(nest) => statements.push(self.repetition(nest)),

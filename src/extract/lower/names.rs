@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::aspen::{Expr, vocabulary};
 use crate::extract::Run;
+use crate::extract::skeleton::{self, Node};
 use crate::sym::{Poly, Symbol};
 
 pub(super) struct Names {
@@ -20,12 +21,8 @@ impl Names {
         let (taken, of_parameter, of_index, used) = Default::default();
         let mut names = Self { taken, of_parameter, of_index, used };
         let mut mentioned = HashSet::new();
-        let mut nodes = run.nodes.clone();
-        crate::extract::skeleton::for_each_mut(&mut nodes, &mut |node| {
-            node.map_polys(&mut |poly| {
-                mentioned.extend(poly.symbols());
-                poly.clone()
-            });
+        skeleton::for_each(&run.nodes, &mut |node| {
+            mentioned.extend(if let Node::Loop(nest) = node { nest.trips.symbols() } else { Default::default() })
         });
         let mut parameters: Vec<_> = run.symbols.parameters().collect();
         parameters.sort_by_key(|(symbol, _)| (!run.entry_arguments.contains(symbol), !mentioned.contains(symbol)));
@@ -37,8 +34,11 @@ impl Names {
     }
 
     fn free_name(&self, source_name: &str) -> String {
-        let candidates = [vocabulary::model_name(source_name)].into_iter().chain((2..).map(|number| vocabulary::model_name(&format!("{source_name}_{number}"))));
-        let mut free = candidates.filter(|name| !self.taken.contains(name) && !self.of_index.iter().any(|(_, index)| index == name));
+        let candidates = [vocabulary::model_name(source_name)]
+            .into_iter()
+            .chain((2..).map(|number| vocabulary::model_name(&format!("{source_name}_{number}"))));
+        let mut free = candidates
+            .filter(|name| !self.taken.contains(name) && !self.of_index.iter().any(|(_, index)| index == name));
         free.next().unwrap_or_default()
     }
 

@@ -28,7 +28,9 @@ impl Lowering<'_> {
                     Type::Real(_) | Type::Complex(_) => vocabulary::DOUBLE,
                     _ => vocabulary::INTEGER,
                 };
-                Use::new(vocabulary::FLOPS, (*flops).into()).with(precision, None).with(&vocabulary::model_name(name), None)
+                Use::new(vocabulary::FLOPS, (*flops).into())
+                    .with(precision, None)
+                    .with(&vocabulary::model_name(name), None)
             }
         };
         if self.loops > 0 {
@@ -39,7 +41,8 @@ impl Lowering<'_> {
             if let OpKind::Carried(Some(from)) = op.kind {
                 usage = usage.with(vocabulary::CARRIED, Some(self.number(from)));
             }
-            usage = inputs.into_iter().fold(usage, |usage, input| usage.with(vocabulary::AFTER, Some(self.number(input))));
+            usage =
+                inputs.into_iter().fold(usage, |usage, input| usage.with(vocabulary::AFTER, Some(self.number(input))));
         }
         Some(usage)
     }
@@ -54,16 +57,31 @@ impl Lowering<'_> {
     }
 
     fn with_traits(&mut self, usage: Use, traits: &Traits) -> Use {
-        traits.iter().fold(usage, |usage, (name, argument)| usage.with(&vocabulary::model_name(name), argument.as_ref().map(|argument| self.names.expr(argument))))
+        traits.iter().fold(usage, |usage, (name, argument)| {
+            usage.with(&vocabulary::model_name(name), argument.as_ref().map(|argument| self.names.expr(argument)))
+        })
     }
 
     fn access(&mut self, access: &Access) -> Use {
         let symbols = &self.run.symbols;
-        let known = access.offset.filter(|monomial| !monomial.iter().any(|(atom, _)| atom.any_symbol(&mut |symbol| symbols.is_unknown(symbol))));
+        let known = access.offset.filter(|monomial| {
+            !monomial.iter().any(|(atom, _)| atom.any_symbol(&mut |symbol| symbols.is_unknown(symbol)))
+        });
         let position = self.names.expr(&known.over(&self.element_bytes(access.object)));
-        let usage = self.on_array(if access.is_store { vocabulary::STORES } else { vocabulary::LOADS }, &access.bytes, access.object);
-        let switches = [(vocabulary::INDIRECT, known != access.offset), (vocabulary::MAY_ALIAS, access.may_alias && self.loops > 0), (vocabulary::ATOMIC, access.is_atomic)];
-        let usage = switches.into_iter().filter(|(_, is_on)| *is_on).fold(usage.with(vocabulary::AT, Some(position)), |usage, (name, _)| usage.with(name, None));
+        let usage = self.on_array(
+            if access.is_store { vocabulary::STORES } else { vocabulary::LOADS },
+            &access.bytes,
+            access.object,
+        );
+        let switches = [
+            (vocabulary::INDIRECT, known != access.offset),
+            (vocabulary::MAY_ALIAS, access.may_alias && self.loops > 0),
+            (vocabulary::ATOMIC, access.is_atomic),
+        ];
+        let usage = switches
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .fold(usage.with(vocabulary::AT, Some(position)), |usage, (name, _)| usage.with(name, None));
         self.with_traits(usage, &access.traits)
     }
 
@@ -73,8 +91,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn event(&mut self, event: &Event, at: &Location) -> Option<Statement> {
-        let in_queue = |this: &mut Self, usage: Use, queue: &Option<Poly>| queue.iter().fold(usage, |usage, queue| usage.with(vocabulary::QUEUE, Some(this.names.expr(queue))));
-        let is_array = |object: &ObjectId| self.run.memory.object(*object).element.is_some() || self.run.memory.object(*object).bytes.is_some();
+        let in_queue = |this: &mut Self, usage: Use, queue: &Option<Poly>| {
+            queue.iter().fold(usage, |usage, queue| usage.with(vocabulary::QUEUE, Some(this.names.expr(queue))))
+        };
+        let is_array = |object: &ObjectId| {
+            self.run.memory.object(*object).element.is_some() || self.run.memory.object(*object).bytes.is_some()
+        };
         let usage = match event {
             Event::Note(message) => {
                 self.note(at, message, vocabulary::NOTE, None);
@@ -85,7 +107,9 @@ impl Lowering<'_> {
                     Some(bytes) => self.stated(bytes, at),
                     None => self.open_quantity(at, OpenKind::Amount, object.0),
                 };
-                let usage = self.on_array(vocabulary::INTRACOMM, &bytes, *object).with(if *to_device { vocabulary::COPYIN } else { vocabulary::COPYOUT }, None);
+                let usage = self
+                    .on_array(vocabulary::INTRACOMM, &bytes, *object)
+                    .with(if *to_device { vocabulary::COPYIN } else { vocabulary::COPYOUT }, None);
                 in_queue(self, usage, queue)
             }
             Event::Allocates(object, _) | Event::Frees(object) if !is_array(object) => return None,
@@ -93,10 +117,16 @@ impl Lowering<'_> {
                 let bytes = bytes.as_ref().map(|bytes| self.names.expr(bytes));
                 self.on_array(vocabulary::FLOPS, &Poly::ZERO, *object).with(vocabulary::ALLOCATES, bytes)
             }
-            Event::Frees(object) => self.on_array(vocabulary::FLOPS, &Poly::ZERO, *object).with(vocabulary::FREES, None),
-            Event::Staged(object) => self.on_array(vocabulary::FLOPS, &Poly::ZERO, *object).with(vocabulary::STAGED, None),
+            Event::Frees(object) => {
+                self.on_array(vocabulary::FLOPS, &Poly::ZERO, *object).with(vocabulary::FREES, None)
+            }
+            Event::Staged(object) => {
+                self.on_array(vocabulary::FLOPS, &Poly::ZERO, *object).with(vocabulary::STAGED, None)
+            }
             Event::Wait { queues, queue } => {
-                let waits = queues.iter().fold(marker(), |usage, queue| usage.with(vocabulary::WAIT, Some(self.names.expr(queue))));
+                let waits = queues
+                    .iter()
+                    .fold(marker(), |usage, queue| usage.with(vocabulary::WAIT, Some(self.names.expr(queue))));
                 in_queue(self, if queues.is_empty() { waits.with(vocabulary::WAIT, None) } else { waits }, queue)
             }
             Event::Given { label: text, tasks, demands } => {
@@ -110,7 +140,10 @@ impl Lowering<'_> {
 
     fn given(&mut self, demand: &Given, at: &Location) -> Use {
         let amount = self.stated(&demand.amount, at);
-        let usage = Use { data: demand.object.map(|object| self.array(object)), ..Use::new(&demand.resource, self.names.expr(&amount)) };
+        let usage = Use {
+            data: demand.object.map(|object| self.array(object)),
+            ..Use::new(&demand.resource, self.names.expr(&amount))
+        };
         self.with_traits(usage, &demand.traits)
     }
 }

@@ -68,7 +68,9 @@ impl Converter<'_> {
         let base = self.base_type(definition)?;
         let declared = self.declarator(Some(declarator), base)?;
         let (Type::Function(result), Some(list)) = (&declared.ty, declared.parameters) else {
-            return Err(Error::new(format!("syntax error at `{}`", declared.name)).at(&self.at(definition)).help("this is not C; check the file's extension"));
+            return Err(Error::new(format!("syntax error at `{}`", declared.name))
+                .at(&self.at(definition))
+                .help("this is not C; check the file's extension"));
         };
         let linked = self.declare_function(definition, &declared.name, result);
         self.result = (**result).clone();
@@ -80,12 +82,25 @@ impl Converter<'_> {
         });
         self.skip_pragmas_before(definition.end_byte());
         hints.extend(self.function_hints.remove(&declared.name).unwrap_or_default());
-        let hinted = |body: Stmt, hint: Hint| Stmt { span: body.span, at: body.at.clone(), kind: StmtKind::Hinted(Box::new(hint), Some(Box::new(body))) };
+        let hinted = |body: Stmt, hint: Hint| Stmt {
+            span: body.span,
+            at: body.at.clone(),
+            kind: StmtKind::Hinted(Box::new(hint), Some(Box::new(body))),
+        };
         let body = body.map(|body| hints.into_iter().fold(body, hinted));
-        let function = Function { name: declared.name, parameters, result: self.result.clone(), body, span: self.span(definition), at: self.at(declarator) };
+        let function = Function {
+            name: declared.name,
+            parameters,
+            result: self.result.clone(),
+            body,
+            span: self.span(definition),
+            at: self.at(declarator),
+        };
         match self.linker.program.functions.get(&linked) {
             Some(first) if first.at != function.at && function.name == "main" => {
-                Err(Error::new(format!("`main` is also defined at {}", first.at)).at(&function.at).help("give the files of one program"))
+                Err(Error::new(format!("`main` is also defined at {}", first.at))
+                    .at(&function.at)
+                    .help("give the files of one program"))
             }
             Some(_) => Ok(()),
             None => Ok(drop(self.linker.program.functions.insert(linked, function))),
@@ -96,7 +111,11 @@ impl Converter<'_> {
         let old_style = named_children(definition).into_iter().filter(|child| child.kind() == "declaration");
         let (mut names, mut declarations) = (Vec::new(), Vec::new());
         for entry in named_children(list).into_iter().filter(|entry| entry.kind() != "variadic_parameter") {
-            if entry.kind() == "identifier" { names.push(self.text_of(entry).to_owned()) } else { declarations.push(entry) }
+            if entry.kind() == "identifier" {
+                names.push(self.text_of(entry).to_owned())
+            } else {
+                declarations.push(entry)
+            }
         }
         let mut parameters = Vec::new();
         for declaration in declarations.into_iter().chain(old_style) {
@@ -115,10 +134,13 @@ impl Converter<'_> {
         }
         if !names.is_empty() {
             let at = self.at(list);
-            parameters = names.iter().map(|name| match self.scopes.last().and_then(|scope| scope.get(name)) {
-                Some(Entity::Variable(id)) => *id,
-                _ => self.add_variable(Variable::new(name, Type::INT, Storage::Parameter, &at)),
-            }).collect();
+            parameters = names
+                .iter()
+                .map(|name| match self.scopes.last().and_then(|scope| scope.get(name)) {
+                    Some(Entity::Variable(id)) => *id,
+                    _ => self.add_variable(Variable::new(name, Type::INT, Storage::Parameter, &at)),
+                })
+                .collect();
         }
         Ok(parameters)
     }
@@ -127,7 +149,12 @@ impl Converter<'_> {
         Variable {
             is_restrict: declared.is_restrict,
             is_constant: self.is_qualified(declaration, "const"),
-            type_name: declaration.child_by_field_name("type").map_or("int", |specifier| self.text_of(specifier)).to_owned(),
+            type_name: declaration
+                .child_by_field_name("type")
+                .map_or("int", |specifier| {
+                    if specifier.kind() == "primitive_type" { self.word_of(specifier) } else { self.text_of(specifier) }
+                })
+                .to_owned(),
             span: self.span(declaration),
             ..Variable::new(&declared.name, declared.ty.clone(), storage, &self.at(declaration))
         }
@@ -166,7 +193,9 @@ impl Converter<'_> {
         }
         let base = self.base_type(node)?;
         let mut statements = Vec::new();
-        for declarator in fields(node, "declarator").into_iter().filter(|declarator| declarator.kind() != "gnu_asm_expression") {
+        for declarator in
+            fields(node, "declarator").into_iter().filter(|declarator| declarator.kind() != "gnu_asm_expression")
+        {
             let mut declared = self.declarator(Some(declarator), base.clone())?;
             if node.kind() == "type_definition" {
                 self.define(&declared.name, Entity::Type(declared.ty));
@@ -175,14 +204,35 @@ impl Converter<'_> {
                 self.declare_function(node, &declared.name, result);
                 continue;
             }
-            if let (Type::Array(element, None), Some(list)) = (&declared.ty, declared.initialiser.filter(|list| list.kind() == "initializer_list")) {
-                declared.ty = Type::Array(element.clone(), Some(Arc::new(Expr::integer(list.named_child_count() as i64, &self.at(list)))));
+            if let (Type::Array(element, None), Some(list)) =
+                (&declared.ty, declared.initialiser.filter(|list| list.kind() == "initializer_list"))
+            {
+                declared.ty = Type::Array(
+                    element.clone(),
+                    Some(Arc::new(Expr::integer(list.named_child_count() as i64, &self.at(list)))),
+                );
             }
-            let (is_static, is_external) = (self.is_qualified(node, "static"), self.is_qualified(node, "extern") && declared.initialiser.is_none());
-            let storage = if is_external { Storage::External } else if is_static || self.scopes.len() == 1 { Storage::Static } else { Storage::Local };
+            let (is_static, is_external) = (
+                self.is_qualified(node, "static"),
+                self.is_qualified(node, "extern") && declared.initialiser.is_none(),
+            );
+            let storage = if is_external {
+                Storage::External
+            } else if is_static || self.scopes.len() == 1 {
+                Storage::Static
+            } else {
+                Storage::Local
+            };
             let variable = self.new_variable(node, &declared, storage);
-            let id = if storage == Storage::Local { self.add_variable(variable) } else { self.link_variable(variable, !is_static) };
-            let initial = declared.initialiser.map(|value| Ok((self.initialiser(value, &declared.ty)?, self.span(value)))).transpose()?;
+            let id = if storage == Storage::Local {
+                self.add_variable(variable)
+            } else {
+                self.link_variable(variable, !is_static)
+            };
+            let initial = declared
+                .initialiser
+                .map(|value| Ok((self.initialiser(value, &declared.ty)?, self.span(value))))
+                .transpose()?;
             let statement = Stmt { kind: StmtKind::Declare(id, initial), span: self.span(node), at: self.at(node) };
             match storage {
                 Storage::Local => statements.push(statement),
@@ -205,16 +255,25 @@ impl Converter<'_> {
         for entry in named_children(node) {
             let designators = fields(entry, "designator");
             let value = if entry.kind() == "initializer_pair" { self.field(entry, "value")? } else { entry };
-            if let Some(first) = designators.first().map(|designator| designator.named_child(0).unwrap_or(*designator)) {
+            if let Some(first) = designators.first().map(|designator| designator.named_child(0).unwrap_or(*designator))
+            {
                 let named = members.iter().position(|member| member.name == self.text_of(first));
-                position = named.or_else(|| self.expression(first).ok()?.constant(&|_| None)?.try_into().ok()).unwrap_or(position);
+                position = named
+                    .or_else(|| self.expression(first).ok()?.constant(&|_| None)?.try_into().ok())
+                    .unwrap_or(position);
             }
-            let member_type = if matches!(ty, Type::Array(..)) { ty.target() } else { members.get(position).map(|member| &member.ty) };
+            let member_type = if matches!(ty, Type::Array(..)) {
+                ty.target()
+            } else {
+                members.get(position).map(|member| &member.ty)
+            };
             match member_type {
                 Some(member_type) if designators.len() <= 1 => {
                     parts.push((position, self.nested(value, |converter| converter.initialiser(value, member_type))?));
                 }
-                None if members.is_empty() && ty.width().is_some() => return self.nested(value, |converter| converter.initialiser(value, ty)),
+                None if members.is_empty() && ty.width().is_some() => {
+                    return self.nested(value, |converter| converter.initialiser(value, ty));
+                }
                 _ => {}
             }
             position += 1;

@@ -21,15 +21,20 @@ impl Converter<'_> {
         let at = self.at(node);
         let operator = node.child_by_field_name("operator").map_or("", |operator| operator.kind());
         Ok(match node.kind() {
-            "identifier" => self.identifier(node, &at)?,
+            _ if self.is_identifier(node) => self.identifier(node, &at)?,
             "number_literal" => {
                 let sign = self.text_from(node).len() - self.text_from(node).trim_start_matches(['-', '+']).len();
-                let disguised_rest = self.text_from(node)[node.byte_range().len().max(sign)..].chars().take_while(char::is_ascii_alphanumeric).count();
+                let disguised_rest = self.text_from(node)[node.byte_range().len().max(sign)..]
+                    .chars()
+                    .take_while(char::is_ascii_alphanumeric)
+                    .count();
                 let (value, ty) = literal::number(&self.text_from(node)[..node.byte_range().len() + disguised_rest]);
                 Expr::new(ExprKind::Literal(value), ty, &at)
             }
             "char_literal" => Expr::new(ExprKind::Literal(literal::character(self.text_of(node))), Type::INT, &at),
-            "string_literal" | "concatenated_string" => Expr::new(ExprKind::Literal(None), Type::Integer(1).pointer(), &at),
+            "string_literal" | "concatenated_string" => {
+                Expr::new(ExprKind::Literal(None), Type::Integer(1).pointer(), &at)
+            }
             "true" | "false" | "null" if self.look_up(self.text_of(node)).is_some() => self.identifier(node, &at)?,
             "true" | "false" | "null" => Expr::integer(i64::from(node.kind() == "true"), &at),
             "parenthesized_expression" | "extension_expression" => match named_children(node).first() {
@@ -49,9 +54,15 @@ impl Converter<'_> {
                 target.assign(BinaryOp::from_c(&operator[..operator.len() - 1]), value)
             }
             "update_expression" => {
-                let (target, yields_old) = (self.operand(node, "argument")?, node.child(0).is_some_and(|first| first.is_named()));
+                let (target, yields_old) =
+                    (self.operand(node, "argument")?, node.child(0).is_some_and(|first| first.is_named()));
                 let (ty, value) = (target.ty.clone(), Box::new(Expr::integer(1, &at)));
-                target.wrap(ty, |target| ExprKind::Assign { target, operation: BinaryOp::from_c(&operator[..1]), value, yields_old })
+                target.wrap(ty, |target| ExprKind::Assign {
+                    target,
+                    operation: BinaryOp::from_c(&operator[..1]),
+                    value,
+                    yields_old,
+                })
             }
             "unary_expression" => self.unary(node, operator)?,
             "pointer_expression" if operator == "&" => self.operand(node, "argument")?.address(),
@@ -61,7 +72,10 @@ impl Converter<'_> {
                 match (&base.ty, index.ty.target()) {
                     (Type::Integer(_), Some(_)) => index.element(base),
                     (Type::Real(_) | Type::Complex(_), _) => {
-                        let error = Error::new(format!("`{}` is a number, so it takes no subscript", self.text_of(self.field(node, "argument")?)));
+                        let error = Error::new(format!(
+                            "`{}` is a number, so it takes no subscript",
+                            self.text_of(self.field(node, "argument")?)
+                        ));
                         return Err(error.at(&at).help("declare the array with all its dimensions"));
                     }
                     _ => base.element(index),
@@ -69,11 +83,16 @@ impl Converter<'_> {
             }
             "field_expression" => {
                 let base = self.operand(node, "argument")?;
-                self.member(if operator == "->" { base.deref() } else { base }, self.text_of(self.field(node, "field")?))?
+                self.member(
+                    if operator == "->" { base.deref() } else { base },
+                    self.text_of(self.field(node, "field")?),
+                )?
             }
             "conditional_expression" => {
                 let test = self.operand(node, "condition")?;
-                let then = node.child_by_field_name("consequence").map_or_else(|| Ok(test.clone()), |then| self.expression(then))?;
+                let then = node
+                    .child_by_field_name("consequence")
+                    .map_or_else(|| Ok(test.clone()), |then| self.expression(then))?;
                 test.select(then, self.operand(node, "alternative")?)
             }
             "call_expression" => self.call(node, &at)?,
@@ -100,21 +119,39 @@ impl Converter<'_> {
         Expr::new(ExprKind::Size(name), Type::INT, at)
     }
 
+    /// Whether it is a name, disguised or not.
+    fn is_identifier(&self, node: Node) -> bool {
+        node.kind() == "identifier"
+            || (node.kind() == "number_literal"
+                && self.text_from(node).starts_with(|first: char| first.is_alphabetic() || first == '_'))
+    }
+
     fn identifier(&mut self, node: Node, at: &Location) -> Result<Expr> {
         let name = self.word_of(node).to_owned();
         Ok(match self.look_up(&name) {
-            Some(Entity::Variable(id)) => Expr::new(ExprKind::Variable(*id), self.linker.program.variable(*id).ty.clone(), at),
+            Some(Entity::Variable(id)) => {
+                Expr::new(ExprKind::Variable(*id), self.linker.program.variable(*id).ty.clone(), at)
+            }
             Some(Entity::Constant(value)) => Expr { at: at.clone(), ..value.clone() },
-            Some(Entity::Function(linked, result)) => Expr::new(ExprKind::Function(linked.clone()), Type::Function(result.clone().into()), at),
-            _ if self.snippet.as_ref().is_some_and(|snippet| snippet.is_modelling) => Expr::new(ExprKind::Size(name), Type::LONG, at),
+            Some(Entity::Function(linked, result)) => {
+                Expr::new(ExprKind::Function(linked.clone()), Type::Function(result.clone().into()), at)
+            }
+            _ if self.snippet.as_ref().is_some_and(|snippet| snippet.is_modelling) => {
+                Expr::new(ExprKind::Size(name), Type::LONG, at)
+            }
             _ if name == "optarg" => Expr::unknown(Type::Integer(1).pointer(), at),
-            _ if name.starts_with("__") || name == "_Generic" || self.is_system_name(&name) => Expr::unknown(Type::Foreign, at),
+            _ if name.starts_with("__") || name == "_Generic" || self.is_system_name(&name) => {
+                Expr::unknown(Type::Foreign, at)
+            }
             // A name in capitals is a size that the build supplies with -D.
             _ if name == name.to_uppercase() || self.options.symbolic.contains(&name) => self.size(&name, None, at),
             _ => {
                 let visible = self.scopes.iter().flat_map(|scope| scope.keys());
-                let nearest = visible.max_by(|a, b| strsim::jaro_winkler(&name, a).total_cmp(&strsim::jaro_winkler(&name, b)).then(b.cmp(a)));
-                let help = nearest.map(|nearest| format!("did you mean `{nearest}`? ")).unwrap_or_default() + "A macro can be defined with -D";
+                let nearest = visible.max_by(|a, b| {
+                    strsim::jaro_winkler(&name, a).total_cmp(&strsim::jaro_winkler(&name, b)).then(b.cmp(a))
+                });
+                let help = nearest.map(|nearest| format!("did you mean `{nearest}`? ")).unwrap_or_default()
+                    + "A macro can be defined with -D";
                 return Err(Error::new(format!("`{name}` is not declared")).at(at).help(help));
             }
         })
@@ -126,10 +163,12 @@ impl Converter<'_> {
 
     fn binary(&mut self, node: Node, operator: &str) -> Result<Expr> {
         let left = self.field(node, "left")?;
-        if let Some(name) = marked_macro(self.text_of(left)).filter(|_| left.kind() == "identifier").map(str::to_owned) {
+        if let Some(name) = marked_macro(self.text_of(left)).filter(|_| left.kind() == "identifier").map(str::to_owned)
+        {
             let (marker, value) = (self.text_of(left).to_owned(), self.operand(node, "right")?);
             let Some(constant) = value.constant(&|_| None) else { return Ok(value) };
-            let size = self.size(&name, Some(constant).filter(|_| !self.options.unset_sizes.contains(&name)), &value.at);
+            let size =
+                self.size(&name, Some(constant).filter(|_| !self.options.unset_sizes.contains(&name)), &value.at);
             if let ExprKind::Size(name) = &size.kind {
                 self.markers.insert(marker, Some(name.clone()));
             }
@@ -160,17 +199,11 @@ impl Converter<'_> {
 
     fn measured_type(&mut self, node: Node) -> Result<Type> {
         let operand = node.child_by_field_name("type").map_or_else(|| self.field(node, "value"), Ok)?;
-        let inside = self.text_of(operand).trim_matches(['(', ')', ' ']).to_owned();
-        match self.look_up(&inside) {
-            Some(Entity::Variable(id)) => Ok(self.linker.program.variable(*id).ty.clone()),
-            Some(Entity::Type(ty)) => Ok(ty.clone()),
-            _ if self.layout.typedefs.contains_key(&inside) => Ok(self.named_type(&[&inside], 0).unwrap_or(Type::Foreign)),
-            // The grammar can take `sizeof(a[0])` for the size of an array type.
-            _ if operand.kind() == "type_descriptor" => match self.look_up(self.word_of(operand)) {
-                Some(Entity::Variable(_)) => Ok(self.snippet_expression(self.text_of(operand).to_owned().as_str(), false, &self.at(node))?.ty),
-                _ => self.type_descriptor(operand),
-            },
-            _ => Ok(self.expression(operand)?.ty),
+        let inside = self.text_of(operand).trim_matches(['(', ')', ' ']);
+        match self.named_type(&[inside], 0).filter(|_| !matches!(self.look_up(inside), Some(Entity::Variable(_)))) {
+            Some(ty) => Ok(ty),
+            None if operand.kind() == "type_descriptor" => self.type_descriptor(operand),
+            None => Ok(self.expression(operand)?.ty),
         }
     }
 
@@ -181,8 +214,12 @@ impl Converter<'_> {
             Type::Record(_) | Type::Foreign => return Ok(Expr::new(ExprKind::Unknown(vec![base]), Type::Foreign, &at)),
             _ => return Err(Error::new(format!("this value is not a structure, so it has no field `{name}`")).at(&at)),
         };
-        let path = self.path_to_field(id, name).ok_or_else(|| Error::unknown("field", name, records[id.0].fields.iter().map(|field| &field.name)).at(&at))?;
-        Ok(path.into_iter().rev().fold(base, |base, (id, position)| base.wrap(records[id.0].fields[position].ty.clone(), |base| ExprKind::Field(base, id, position))))
+        let path = self.path_to_field(id, name).ok_or_else(|| {
+            Error::unknown("field", name, records[id.0].fields.iter().map(|field| &field.name)).at(&at)
+        })?;
+        Ok(path.into_iter().rev().fold(base, |base, (id, position)| {
+            base.wrap(records[id.0].fields[position].ty.clone(), |base| ExprKind::Field(base, id, position))
+        }))
     }
 
     /// The field and the unnamed members that hold it, innermost first.
@@ -200,9 +237,12 @@ impl Converter<'_> {
 
     fn call(&mut self, node: Node, at: &Location) -> Result<Expr> {
         let callee = self.field(node, "function")?;
-        let arguments = named_children(self.field(node, "arguments")?).into_iter().map(|argument| self.expression(argument)).collect::<Result<Vec<_>>>()?;
-        let name = self.text_of(callee);
-        if callee.kind() == "identifier" && self.look_up(name).is_none() {
+        let arguments = named_children(self.field(node, "arguments")?)
+            .into_iter()
+            .map(|argument| self.expression(argument))
+            .collect::<Result<Vec<_>>>()?;
+        let name = self.word_of(callee);
+        if self.is_identifier(callee) && self.look_up(name).is_none() {
             let is_known = self.is_system_name(name) || name.starts_with("__builtin_");
             let linked = if is_known { library::system_function(name) } else { name.to_owned() };
             return Ok(Expr::call(&linked, arguments, library::result_type(name), at));

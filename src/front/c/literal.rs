@@ -8,11 +8,24 @@ pub(super) fn number(text: &str) -> (Option<Number>, Type) {
     let lower = text.to_ascii_lowercase().replace('\'', "");
     let (is_negative, digits) = (lower.starts_with('-'), lower.trim_start_matches(['-', '+', ' ']));
     let is_hexadecimal = digits.starts_with("0x");
-    let (magnitude, ty) = if digits.contains('.') || digits.contains(if is_hexadecimal { 'p' } else { 'e' }) || digits.contains(['i', 'j']) {
+    let (magnitude, ty) = if digits.contains('.')
+        || digits.contains(if is_hexadecimal { 'p' } else { 'e' })
+        || digits.contains(['i', 'j'])
+    {
         let stem = digits.trim_end_matches(['f', 'l', 'i', 'j']);
         let suffix = &digits[stem.len()..];
-        let bytes = if suffix.contains('f') { 4 } else if suffix.contains('l') { 16 } else { 8 };
-        if suffix.contains(['i', 'j']) { (None, Type::Complex(bytes)) } else { (Number::parse(stem), Type::Real(bytes)) }
+        let bytes = if suffix.contains('f') {
+            4
+        } else if suffix.contains('l') {
+            16
+        } else {
+            8
+        };
+        if suffix.contains(['i', 'j']) {
+            (None, Type::Complex(bytes))
+        } else {
+            (Number::parse(stem), Type::Real(bytes))
+        }
     } else {
         let stem = digits.trim_end_matches(['u', 'l', 'z']);
         let (radix, digits) = match stem.get(..2) {

@@ -51,7 +51,8 @@ pub(super) fn read(path: &Path, options: &Options, linker: &mut Linker) -> Resul
         converter.translation_unit(tree.root_node())?;
     }
     let size_markers = converter.markers;
-    let is_parallel = |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
+    let is_parallel =
+        |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
     let directive_lines = layout.pragmas.iter().filter(is_parallel).cloned().collect();
     linker.program.units.push(Unit { path: path.to_owned(), text, size_markers, directive_lines });
     Ok(())
@@ -105,7 +106,9 @@ impl Converter<'_> {
             start_point: Point::new(row, 0),
             end_point: Point::new(row, range.len()),
         });
-        self.parser.set_included_ranges(&included.collect::<Vec<_>>()).map_err(|cause| Error::new(cause.to_string()))?;
+        self.parser
+            .set_included_ranges(&included.collect::<Vec<_>>())
+            .map_err(|cause| Error::new(cause.to_string()))?;
         self.parser.parse(self.layout.disguise(text, ranges)?, None).ok_or_else(|| Error::new("the parser stopped"))
     }
 
@@ -120,7 +123,11 @@ impl Converter<'_> {
 
     /// The identifier that starts where `node` does, even if a disguise has shortened it.
     fn word_of(&self, node: Node) -> &str {
-        self.text_from(node).split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or_default()
+        self.text_from(node)
+            .trim_start()
+            .split(|character: char| !character.is_alphanumeric() && character != '_')
+            .next()
+            .unwrap_or_default()
     }
 
     fn at(&self, node: Node) -> Location {
@@ -137,7 +144,9 @@ impl Converter<'_> {
 
     fn unsupported(&self, node: Node) -> Error {
         let what = node.kind().replace('_', " ");
-        Error::new(format!("cannot model this {what}")).at(&self.at(node)).help("write it in standard C, or leave it out with `#pragma aspen control ignore`")
+        Error::new(format!("cannot model this {what}"))
+            .at(&self.at(node))
+            .help("write it in standard C, or leave it out with `#pragma aspen control ignore`")
     }
 
     /// Fails at the first place in `node` that did not parse.
@@ -149,7 +158,13 @@ impl Converter<'_> {
             node = inner;
         }
         let (message, at) = if node.is_missing() {
-            (format!("syntax error: `{}` is missing", node.kind()), self.snippet.as_ref().map_or_else(|| self.layout.locate(node.start_byte().saturating_sub(1)), |snippet| snippet.at.clone()))
+            (
+                format!("syntax error: `{}` is missing", node.kind()),
+                self.snippet.as_ref().map_or_else(
+                    || self.layout.locate(node.start_byte().saturating_sub(1)),
+                    |snippet| snippet.at.clone(),
+                ),
+            )
         } else {
             let start: String = self.text_of(node).lines().next().unwrap_or_default().chars().take(30).collect();
             (format!("syntax error at `{}`", start.trim()), self.at(node))
@@ -160,7 +175,9 @@ impl Converter<'_> {
     /// Runs `convert` one level deeper, within the limit on nesting.
     fn nested<T>(&mut self, node: Node, convert: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= DEEPEST_NESTING {
-            return Err(Error::new(format!("this code nests deeper than the limit of {DEEPEST_NESTING}")).at(&self.at(node)));
+            return Err(
+                Error::new(format!("this code nests deeper than the limit of {DEEPEST_NESTING}")).at(&self.at(node))
+            );
         }
         self.depth += 1;
         let converted = convert(self);

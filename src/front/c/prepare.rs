@@ -14,6 +14,11 @@ use crate::error::{Error, Location, Result};
 /// How deep brackets may nest.
 const DEEPEST_NESTING: usize = 1_000;
 
+const TYPE_WORDS: [&str; 15] = [
+    "void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool", "bool", "const",
+    "volatile", "sizeof", "__int128",
+];
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(skip r"[ \t\r\n\f]+")]
 enum Token {
@@ -33,7 +38,9 @@ type Word<'a> = (&'a str, usize);
 
 fn words(text: &str, range: Range<usize>) -> impl Iterator<Item = Word<'_>> {
     let start = range.start;
-    Token::lexer(&text[range]).spanned().map(move |(_, span)| (&text[start + span.start..start + span.end], start + span.start))
+    Token::lexer(&text[range])
+        .spanned()
+        .map(move |(_, span)| (&text[start + span.start..start + span.end], start + span.start))
 }
 
 fn is_name(word: &str) -> bool {
@@ -71,14 +78,21 @@ impl Layout {
             if !in_system {
                 layout.lines.push((range.start, at.clone()));
             }
-            let list = if in_system { &mut layout.system } else if is_directive { &mut layout.pragmas } else { &mut layout.code };
+            let list = if in_system {
+                &mut layout.system
+            } else if is_directive {
+                &mut layout.pragmas
+            } else {
+                &mut layout.code
+            };
             match list.last_mut() {
                 Some(last) if last.end == range.start && (in_system || !is_directive) => last.end = range.end,
                 _ => list.push(range),
             }
             at.line = at.line.saturating_add(1);
         }
-        let everything: Vec<Word> = layout.system.iter().chain(&layout.code).flat_map(|range| words(text, range.clone())).collect();
+        let everything: Vec<Word> =
+            layout.system.iter().chain(&layout.code).flat_map(|range| words(text, range.clone())).collect();
         for (place, _) in everything.iter().enumerate().filter(|(_, (word, _))| *word == "typedef") {
             layout.note_typedef(&everything[place + 1..]);
         }
@@ -93,13 +107,20 @@ impl Layout {
 
     /// Every name that the system's headers mention.
     pub fn system_names<'a>(&self, text: &'a str) -> HashSet<&'a str> {
-        self.system.iter().flat_map(|range| words(text, range.clone())).map(|(word, _)| word).filter(|word| is_name(word)).collect()
+        self.system
+            .iter()
+            .flat_map(|range| words(text, range.clone()))
+            .map(|(word, _)| word)
+            .filter(|word| is_name(word))
+            .collect()
     }
 
     fn note_typedef(&mut self, words: &[Word]) {
         let (mut outer, mut place) = (Vec::new(), 0);
         while let Some((word, _)) = words.get(place).filter(|(word, _)| *word != ";") {
-            let opens_declarator = *word == "(" && words.get(place + 1).is_some_and(|(next, _)| *next == "*") && outer.last() != Some(&")");
+            let opens_declarator = *word == "("
+                && words.get(place + 1).is_some_and(|(next, _)| *next == "*")
+                && outer.last() != Some(&")");
             match *word {
                 "__attribute__" => place = closing(words, place + 1),
                 "{" | "[" | "(" if !opens_declarator => (place, ()) = (closing(words, place), outer.push("[")),
@@ -126,7 +147,7 @@ impl Layout {
             }
             copy[words[places.start].1..][..with.len()].copy_from_slice(with.as_bytes());
         };
-        let (mut depth, mut place) = (0_usize, 0);
+        let (mut depth, mut place, mut keywords) = (0_usize, 0, Vec::new());
         while let Some((word, start)) = words.get(place) {
             let mut next = place + 1;
             match *word {
@@ -134,7 +155,15 @@ impl Layout {
                     next = closing(&words, place + 1) + 1;
                     cover(place..next, "");
                 }
-                "typeof" | "__typeof__" | "__typeof" | "__builtin_va_arg" | "__builtin_offsetof" | "_Generic" | "__builtin_types_compatible_p" if word_at(next) == "(" => {
+                "typeof"
+                | "__typeof__"
+                | "__typeof"
+                | "__builtin_va_arg"
+                | "__builtin_offsetof"
+                | "_Generic"
+                | "__builtin_types_compatible_p"
+                    if word_at(next) == "(" =>
+                {
                     next = closing(&words, place + 1) + 1;
                     cover(place..next, word.trim_start_matches('_').get(..4).unwrap_or("call"));
                 }
@@ -143,22 +172,68 @@ impl Layout {
                 "_Complex" | "__complex__" => cover(place..next, "_Atomic"),
                 "__real__" | "__imag__" => cover(place..next, "~"),
                 // The grammar reads `(T)*p` as a product and `(T)(x)` as a call; a unary operator binds like a cast.
-                "(" if word_at(place + 2) == ")" && self.typedefs.contains_key(word_at(next)) && matches!(word_at(place + 3), "*" | "&" | "+" | "-" | "(") => {
+                "(" if word_at(place + 2) == ")"
+                    && self.typedefs.contains_key(word_at(next))
+                    && matches!(word_at(place + 3), "*" | "&" | "+" | "-" | "(") =>
+                {
                     let before = word_at(place.wrapping_sub(1));
                     if !is_name(before) || matches!(before, "return" | "else" | "case" | "do") {
                         next = place + 3;
                         cover(place..next, "~");
                     }
                 }
+                // And it may read `(a[i]) * b` as a cast; no type starts with a number.
+                name if is_name(name)
+                    && word_at(place.wrapping_sub(1)) == "("
+                    && matches!(word_at(next), ")" | "[" | "*" | "(")
+                    && !self.typedefs.contains_key(name)
+                    && !TYPE_WORDS.contains(&name)
+                    && !name.ends_with("_t") =>
+                {
+                    let before = word_at(place.wrapping_sub(2));
+                    let is_operand = !is_name(before) || matches!(before, "return" | "else" | "case");
+                    if before == "sizeof"
+                        || (is_operand
+                            && matches!(word_at(closing(&words, place - 1) + 1), "*" | "&" | "+" | "-" | "("))
+                    {
+                        cover(place..next, "0");
+                    }
+                }
+                // And it reads `T (*p)[n]` as a call; a keyword starts a declaration.
+                name if word_at(next) == "("
+                    && word_at(place + 2) == "*"
+                    && self.typedefs.contains_key(name)
+                    && matches!(word_at(place.wrapping_sub(1)), ";" | "{" | "}") =>
+                {
+                    let room = text[..*start]
+                        .bytes()
+                        .rev()
+                        .take(3_usize.saturating_sub(name.len()))
+                        .take_while(|byte| *byte == b' ')
+                        .count();
+                    if name.len() + room >= 3 {
+                        keywords.push(start - room..start + name.len());
+                    }
+                }
                 "(" | "[" | "{" => depth += 1,
                 ")" | "]" | "}" => depth = depth.saturating_sub(1),
-                number if number.starts_with(|first: char| first.is_ascii_digit() || first == '.') && number.contains(['i', 'j']) => cover(place..next, "1.0"),
+                number
+                    if number.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+                        && number.contains(['i', 'j']) =>
+                {
+                    cover(place..next, "1.0")
+                }
                 _ => {}
             }
             if depth > DEEPEST_NESTING {
-                return Err(Error::new(format!("brackets nest deeper than the limit of {DEEPEST_NESTING}")).at(&self.locate(*start)));
+                return Err(Error::new(format!("brackets nest deeper than the limit of {DEEPEST_NESTING}"))
+                    .at(&self.locate(*start)));
             }
             place = next;
+        }
+        for range in keywords {
+            copy[range.clone()].fill(b' ');
+            copy[range.start..][..3].copy_from_slice(b"int");
         }
         Ok(copy)
     }

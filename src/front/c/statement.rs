@@ -13,7 +13,11 @@ impl Converter<'_> {
         let mut statements = self.statements(&[node], node.start_byte())?;
         Ok(match statements.pop() {
             Some(only) if statements.is_empty() => only,
-            last => Stmt { kind: StmtKind::Block(statements.into_iter().chain(last).collect()), span: self.span(node), at: self.at(node) },
+            last => Stmt {
+                kind: StmtKind::Block(statements.into_iter().chain(last).collect()),
+                span: self.span(node),
+                at: self.at(node),
+            },
         })
     }
 
@@ -31,12 +35,19 @@ impl Converter<'_> {
                     pragma => statements.extend(attach(pragma, None, span, at)?),
                 }
             }
-            let mut converted = node.map_or(Ok(Vec::new()), |node| self.nested(*node, |converter| converter.plain_statement(*node)))?;
+            let mut converted =
+                node.map_or(Ok(Vec::new()), |node| self.nested(*node, |converter| converter.plain_statement(*node)))?;
             for (pragma, span, at) in governing.into_iter().rev() {
                 let body = match converted.len() {
-                    0 => return Err(Error::new("no statement follows this directive").at(&at).help("put it right before the statement that it is about")),
+                    0 => {
+                        return Err(Error::new("no statement follows this directive")
+                            .at(&at)
+                            .help("put it right before the statement that it is about"));
+                    }
                     1 => converted.remove(0),
-                    _ => Stmt { span: converted[0].span, at: converted[0].at.clone(), kind: StmtKind::Block(converted) },
+                    _ => {
+                        Stmt { span: converted[0].span, at: converted[0].at.clone(), kind: StmtKind::Block(converted) }
+                    }
                 };
                 converted = attach(pragma, Some(body), span, at)?.into_iter().collect();
             }
@@ -50,9 +61,15 @@ impl Converter<'_> {
     fn plain_statement(&mut self, node: Node) -> Result<Vec<Stmt>> {
         let inner = named_children(node);
         let kind = match node.kind() {
-            "declaration" | "type_definition" | "struct_specifier" | "union_specifier" | "enum_specifier" => return self.declaration(node),
-            "compound_statement" => StmtKind::Block(self.scoped(|converter| converter.statements(&inner, node.end_byte()))?),
-            "labeled_statement" | "attributed_statement" => return self.statements(&inner[inner.len() - 1..], node.start_byte()),
+            "declaration" | "type_definition" | "struct_specifier" | "union_specifier" | "enum_specifier" => {
+                return self.declaration(node);
+            }
+            "compound_statement" => {
+                StmtKind::Block(self.scoped(|converter| converter.statements(&inner, node.end_byte()))?)
+            }
+            "labeled_statement" | "attributed_statement" => {
+                return self.statements(&inner[inner.len() - 1..], node.start_byte());
+            }
             "expression_statement" => match inner.first() {
                 Some(expression) => StmtKind::Evaluate(self.expression(*expression)?),
                 None => StmtKind::Block(Vec::new()),
@@ -61,14 +78,26 @@ impl Converter<'_> {
                 let test = self.expression(self.field(node, "condition")?)?;
                 let then = self.statement(self.field(node, "consequence")?)?;
                 let otherwise = node.child_by_field_name("alternative").and_then(|clause| named_children(clause).pop());
-                StmtKind::If(test, Box::new(then), otherwise.map(|otherwise| self.statement(otherwise)).transpose()?.map(Box::new))
+                StmtKind::If(
+                    test,
+                    Box::new(then),
+                    otherwise.map(|otherwise| self.statement(otherwise)).transpose()?.map(Box::new),
+                )
             }
-            "for_statement" | "while_statement" | "do_statement" => StmtKind::Loop(Box::new(self.scoped(|converter| converter.repetition(node))?)),
+            "for_statement" | "while_statement" | "do_statement" => {
+                StmtKind::Loop(Box::new(self.scoped(|converter| converter.repetition(node))?))
+            }
             "switch_statement" => {
                 let subject = self.expression(self.field(node, "condition")?)?;
                 StmtKind::Switch(subject, self.scoped(|converter| converter.sections(converter.field(node, "body")?))?)
             }
-            "return_statement" => StmtKind::Return(inner.first().map(|value| self.expression(*value)).transpose()?.map(|value| value.converted(&self.result))),
+            "return_statement" => StmtKind::Return(
+                inner
+                    .first()
+                    .map(|value| self.expression(*value))
+                    .transpose()?
+                    .map(|value| value.converted(&self.result)),
+            ),
             "break_statement" => StmtKind::Break,
             "continue_statement" => StmtKind::Continue,
             "goto_statement" => StmtKind::Goto,
@@ -79,12 +108,22 @@ impl Converter<'_> {
 
     fn repetition(&mut self, node: Node) -> Result<Loop> {
         let start = node.child_by_field_name("initializer").map(|start| {
-            let kind = if start.kind() == "declaration" { StmtKind::Block(self.declaration(start)?) } else { StmtKind::Evaluate(self.expression(start)?) };
+            let kind = if start.kind() == "declaration" {
+                StmtKind::Block(self.declaration(start)?)
+            } else {
+                StmtKind::Evaluate(self.expression(start)?)
+            };
             Ok(Stmt { kind, span: self.span(start), at: self.at(start) })
         });
         let mut part = |name: &str| node.child_by_field_name(name).map(|part| self.expression(part)).transpose();
         let (start, test, step) = (start.transpose()?, part("condition")?, part("update")?);
-        Ok(Loop { start, test, step, tests_last: node.kind() == "do_statement", body: self.statement(self.field(node, "body")?)? })
+        Ok(Loop {
+            start,
+            test,
+            step,
+            tests_last: node.kind() == "do_statement",
+            body: self.statement(self.field(node, "body")?)?,
+        })
     }
 
     fn sections(&mut self, body: Node) -> Result<Vec<Section>> {
@@ -97,7 +136,10 @@ impl Converter<'_> {
             let label = case.child_by_field_name("value");
             let value = label.map(|value| self.expression(value)).transpose()?;
             let inner: Vec<Node> = named_children(case).into_iter().filter(|child| Some(*child) != label).collect();
-            sections.push(Section { values: value.map(|value| vec![(Some(value.clone()), Some(value))]), body: self.statements(&inner, case.end_byte())? });
+            sections.push(Section {
+                values: value.map(|value| vec![(Some(value.clone()), Some(value))]),
+                body: self.statements(&inner, case.end_byte())?,
+            });
         }
         Ok(sections)
     }
@@ -115,7 +157,9 @@ fn attach(pragma: Pragma, body: Option<Stmt>, span: Span, at: crate::error::Loca
     let kind = match pragma {
         Pragma::Parallel(directive) => {
             if directive.sharing.is_some() && !body.as_ref().is_some_and(Stmt::has_loop) {
-                return Err(Error::new("this loop directive is not followed by a loop").at(&at).help("put it right before a `for`"));
+                return Err(Error::new("this loop directive is not followed by a loop")
+                    .at(&at)
+                    .help("put it right before a `for`"));
             }
             StmtKind::Directed(Box::new(directive), body.map(Box::new))
         }

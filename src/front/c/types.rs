@@ -23,7 +23,9 @@ impl Converter<'_> {
     /// Whether a declaration, or a pointer or array declarator, carries `word`.
     pub(super) fn is_qualified(&self, node: Node, word: &str) -> bool {
         let qualifies = |child: &Node| match child.kind() {
-            "type_qualifier" | "storage_class_specifier" => self.word_of(*child).trim_matches('_').eq_ignore_ascii_case(word),
+            "type_qualifier" | "storage_class_specifier" => {
+                self.word_of(*child).trim_matches('_').eq_ignore_ascii_case(word)
+            }
             "sized_type_specifier" => self.is_qualified(*child, word),
             _ => false,
         };
@@ -44,9 +46,15 @@ impl Converter<'_> {
                 }
             }
             _ => {
-                let words: Vec<&str> = self.text_of(specifier).split_whitespace().collect();
+                let words: Vec<&str> = if specifier.kind() == "primitive_type" {
+                    vec![self.word_of(specifier)]
+                } else {
+                    self.text_of(specifier).split_whitespace().collect()
+                };
                 self.named_type(&words, 0).ok_or_else(|| {
-                    Error::new(format!("the type `{}` is not declared", words.join(" "))).at(&self.at(specifier)).help("include its header, or define it with -D")
+                    Error::new(format!("the type `{}` is not declared", words.join(" ")))
+                        .at(&self.at(specifier))
+                        .help("include its header, or define it with -D")
                 })?
             }
         };
@@ -55,7 +63,8 @@ impl Converter<'_> {
 
     /// A structure, union or enumeration declared without a variable.
     pub(super) fn tag_declaration(&mut self, specifier: Node) -> Result<()> {
-        if specifier.kind() == "enum_specifier" { self.enumeration(specifier) } else { self.record(specifier) }.map(drop)
+        if specifier.kind() == "enum_specifier" { self.enumeration(specifier) } else { self.record(specifier) }
+            .map(drop)
     }
 
     /// The type that `words` spell, through the typedefs of the program and of the system's headers.
@@ -64,7 +73,10 @@ impl Converter<'_> {
         let last = *words.last()?;
         Some(match (self.look_up(last), self.layout.typedefs.get(last)) {
             (Some(Entity::Type(ty)), _) => ty.clone(),
-            _ if has("*") => self.named_type(&words[..words.iter().rposition(|word| *word == "*")?], hops).unwrap_or(Type::Foreign).pointer(),
+            _ if has("*") => self
+                .named_type(&words[..words.iter().rposition(|word| *word == "*")?], hops)
+                .unwrap_or(Type::Foreign)
+                .pointer(),
             _ if has("enum") => Type::INT,
             _ if has("struct") || has("union") => Type::Foreign,
             _ if has("double") && has("long") || has("_Float128") || has("__float128") => Type::Real(16),
@@ -77,12 +89,16 @@ impl Converter<'_> {
             _ if has("long") => Type::LONG,
             _ if has("int") || has("unsigned") || has("signed") => Type::INT,
             _ if has("void") => Type::Void,
-            (_, Some(Some(spelling))) if hops < 16 => self.named_type(&spelling.iter().map(String::as_str).collect::<Vec<_>>(), hops + 1).unwrap_or(Type::Foreign),
+            (_, Some(Some(spelling))) if hops < 16 => self
+                .named_type(&spelling.iter().map(String::as_str).collect::<Vec<_>>(), hops + 1)
+                .unwrap_or(Type::Foreign),
             (_, Some(_)) => Type::Foreign,
             _ if last.starts_with("__builtin_") => Type::Foreign,
             // A fragment often leaves out the headers of these.
             _ if matches!(last, "size_t" | "ssize_t" | "ptrdiff_t") => Type::LONG,
-            _ => Type::Integer(last.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse::<u8>().ok()? / 8),
+            _ => Type::Integer(
+                last.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse::<u8>().ok()? / 8,
+            ),
         })
     }
 
@@ -90,7 +106,11 @@ impl Converter<'_> {
         let tag = specifier.child_by_field_name("name").map(|name| format!("struct {}", self.text_of(name)));
         let body = specifier.child_by_field_name("body");
         let known = match tag.as_deref().and_then(|tag| self.look_up(tag)) {
-            Some(Entity::Type(Type::Record(id))) if body.is_none() || self.linker.program.records[id.0].fields.is_empty() => Some(*id),
+            Some(Entity::Type(Type::Record(id)))
+                if body.is_none() || self.linker.program.records[id.0].fields.is_empty() =>
+            {
+                Some(*id)
+            }
             _ => None,
         };
         let id = known.unwrap_or_else(|| {
@@ -116,7 +136,8 @@ impl Converter<'_> {
             return Err(Error::new(format!("the field `{}` makes this type contain itself", field.name)).at(&self.at(specifier)).help("make it a pointer"));
         }
         if body.is_some() {
-            self.linker.program.records[id.0] = Record { fields: members, is_union: specifier.kind() == "union_specifier" };
+            self.linker.program.records[id.0] =
+                Record { fields: members, is_union: specifier.kind() == "union_specifier" };
         }
         Ok(Type::Record(id))
     }
@@ -133,8 +154,13 @@ impl Converter<'_> {
             let at = self.at(enumerator);
             let mut value = enumerator.child_by_field_name("value").map_or(Ok(next), |value| self.expression(value))?;
             let constant = value.constant(&|_| None);
-            next = constant.map_or_else(|| value.clone().binary(BinaryOp::Add, Expr::integer(1, &at)), |value| Expr::integer(value.wrapping_add(1), &at));
-            if let Some(constant) = constant.filter(|value| *value > 1 && enumerator.child_by_field_name("value").is_some() && self.options.symbolic.contains(&name)) {
+            next = constant.map_or_else(
+                || value.clone().binary(BinaryOp::Add, Expr::integer(1, &at)),
+                |value| Expr::integer(value.wrapping_add(1), &at),
+            );
+            if let Some(constant) = constant.filter(|value| {
+                *value > 1 && enumerator.child_by_field_name("value").is_some() && self.options.symbolic.contains(&name)
+            }) {
                 value = self.size(&name, Some(constant), &at);
             }
             self.define(&name, Entity::Constant(value));
@@ -144,7 +170,8 @@ impl Converter<'_> {
 
     /// Applies a declarator, from the outside in, to the type of the specifiers.
     pub(super) fn declarator<'t>(&mut self, mut next: Option<Node<'t>>, ty: Type) -> Result<Declared<'t>> {
-        let mut declared = Declared { name: String::new(), ty, is_restrict: false, parameters: None, initialiser: None };
+        let mut declared =
+            Declared { name: String::new(), ty, is_restrict: false, parameters: None, initialiser: None };
         while let Some(node) = next {
             next = node.child_by_field_name("declarator");
             match node.kind().trim_start_matches("abstract_") {
@@ -154,11 +181,18 @@ impl Converter<'_> {
                     (declared.ty, declared.parameters) = (declared.ty.pointer(), None);
                 }
                 "array_declarator" => {
-                    let length = node.child_by_field_name("size").filter(Node::is_named).map(|size| self.expression(size)).transpose()?;
+                    let length = node
+                        .child_by_field_name("size")
+                        .filter(Node::is_named)
+                        .map(|size| self.expression(size))
+                        .transpose()?;
                     declared.is_restrict = self.is_qualified(node, "restrict");
                     declared.ty = Type::Array(Arc::new(declared.ty), length.map(Arc::new));
                 }
-                "function_declarator" => (declared.ty, declared.parameters) = (Type::Function(Arc::new(declared.ty)), node.child_by_field_name("parameters")),
+                "function_declarator" => {
+                    (declared.ty, declared.parameters) =
+                        (Type::Function(Arc::new(declared.ty)), node.child_by_field_name("parameters"))
+                }
                 "parenthesized_declarator" | "attributed_declarator" => next = named_children(node).first().copied(),
                 _ => declared.name = self.text_of(node).to_owned(),
             }

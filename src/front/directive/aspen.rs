@@ -6,7 +6,8 @@ use crate::error::{Error, Location, Result};
 use crate::ir::{Control, DataHint, Expr, Hint, ResourceHint};
 
 const RESOURCES: [&str; 5] = ["flops", "loads", "stores", "messages", "intracomm"];
-const OTHER_CLAUSES: [&str; 10] = ["ignore", "execute", "label", "loop", "parallelism", "if", "probability", "allocates", "resizes", "frees"];
+const OTHER_CLAUSES: [&str; 10] =
+    ["ignore", "execute", "label", "loop", "parallelism", "if", "probability", "allocates", "resizes", "frees"];
 
 pub(super) fn read(clauses: &[Clause], at: &Location, scope: &mut dyn Scope) -> Result<Line> {
     let mut reader = Reader { scope, at };
@@ -18,7 +19,13 @@ pub(super) fn read(clauses: &[Clause], at: &Location, scope: &mut dyn Scope) -> 
         ["exit", "modelregion", ..] => (Hint::Exit, false),
         ["declare", ..] => (reader.declare(&clauses[1..])?, false),
         ["control", ..] => (Hint::Control(reader.control(&clauses[1..])?), true),
-        _ => return Err(Error::unknown("Aspen directive", &names.join(" "), ["modelregion", "enter modelregion", "exit modelregion", "declare", "control"])),
+        _ => {
+            return Err(Error::unknown(
+                "Aspen directive",
+                &names.join(" "),
+                ["modelregion", "enter modelregion", "exit modelregion", "declare", "control"],
+            ));
+        }
     };
     Ok(Line { pragma: Pragma::Modelling(hint), governs })
 }
@@ -35,11 +42,16 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn all(clause: &Clause<'a>) -> Result<Vec<Self>> {
-        let argument = clause.argument.ok_or_else(|| Error::new(format!("the clause `{}` needs an argument in parentheses", clause.name)))?;
+        let argument = clause
+            .argument
+            .ok_or_else(|| Error::new(format!("the clause `{}` needs an argument in parentheses", clause.name)))?;
         let entry = |item: &'a str| {
             let parts = syntax::parts(item)?;
             let qualifiers = parts[1..].iter().map(|part| syntax::clauses(part)).collect::<Result<Vec<_>>>()?.concat();
-            match qualifiers.iter().find(|qualifier| !["capacity", "from", "to", "traits"].contains(&qualifier.name.as_str())) {
+            match qualifiers
+                .iter()
+                .find(|qualifier| !["capacity", "from", "to", "traits"].contains(&qualifier.name.as_str()))
+            {
                 Some(stray) => Err(Error::unknown("qualifier", &stray.name, ["capacity", "from", "to", "traits"])),
                 None => Ok(Self { head: parts[0], qualifiers }),
             }
@@ -53,7 +65,9 @@ impl<'a> Entry<'a> {
 
     fn traits(&self) -> Result<Vec<Clause<'a>>> {
         // OpenARC names a three-dimensional shape `3DVolume`.
-        syntax::clauses(self.argument(&["traits"]).unwrap_or_default().trim_start_matches(|first: char| first.is_ascii_digit()))
+        syntax::clauses(
+            self.argument(&["traits"]).unwrap_or_default().trim_start_matches(|first: char| first.is_ascii_digit()),
+        )
     }
 }
 
@@ -72,7 +86,11 @@ impl Reader<'_> {
     }
 
     fn data(&mut self, name: &str, factors: Vec<Expr>) -> DataHint {
-        DataHint { name: name.to_owned(), data: self.value(name).ok().filter(|data| data.ty.target().is_some()), factors }
+        DataHint {
+            name: name.to_owned(),
+            data: self.value(name).ok().filter(|data| data.ty.target().is_some()),
+            factors,
+        }
     }
 
     fn arrays(&mut self, clause: &Clause) -> Result<Vec<DataHint>> {
@@ -110,14 +128,19 @@ impl Reader<'_> {
                 "execute" => control.execute = true,
                 "label" => control.label = label_of(clause),
                 "loop" => (control.is_loop, control.trips) = (true, self.values(clause.argument)?.pop()),
-                "parallelism" => control.parallelism = Entry::all(clause)?.first().map(|entry| self.value(entry.head)).transpose()?,
+                "parallelism" => {
+                    control.parallelism = Entry::all(clause)?.first().map(|entry| self.value(entry.head)).transpose()?
+                }
                 "if" => control.conditions = self.values(clause.argument)?,
                 "probability" => control.probabilities = self.values(clause.argument)?,
                 "allocates" | "resizes" => control.allocates.extend(self.arrays(clause)?),
                 "frees" => control.frees.extend(self.arrays(clause)?),
                 resource if RESOURCES.contains(&resource) => {
                     for entry in Entry::all(clause)? {
-                        let traits = entry.traits()?.into_iter().map(|item| Ok((item.name, self.values(item.argument)?.into_iter().next())));
+                        let traits = entry
+                            .traits()?
+                            .into_iter()
+                            .map(|item| Ok((item.name, self.values(item.argument)?.into_iter().next())));
                         control.resources.push(ResourceHint {
                             traits: traits.collect::<Result<_>>()?,
                             resource: resource.to_owned(),
@@ -126,7 +149,13 @@ impl Reader<'_> {
                         });
                     }
                 }
-                other => return Err(Error::unknown("clause of `aspen control`", other, RESOURCES.iter().chain(&OTHER_CLAUSES))),
+                other => {
+                    return Err(Error::unknown(
+                        "clause of `aspen control`",
+                        other,
+                        RESOURCES.iter().chain(&OTHER_CLAUSES),
+                    ));
+                }
             }
         }
         Ok(control)

@@ -3,7 +3,9 @@
 use super::syntax::{self, Clause};
 use super::{Scope, mapping};
 use crate::error::{Error, Result};
-use crate::ir::{Api, Construct, DataAction, Directive, Expr, Independence, Mapping, Privacy, Reduction, Sharing, VarId};
+use crate::ir::{
+    Api, Construct, DataAction, Directive, Expr, Independence, Mapping, Privacy, Reduction, Sharing, VarId,
+};
 
 /// The queue of `async` and `nowait` without a number, as OpenACC's `acc_async_noval`.
 const DEFAULT_QUEUE: i64 = -1;
@@ -13,7 +15,11 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
     let name = clause.name.as_str();
     let (modifiers, list) = syntax::modified(clause.argument.unwrap_or_default())?;
     let values = |scope: &mut dyn Scope| -> Result<Vec<Expr>> {
-        syntax::items(list)?.into_iter().filter(|item| *item != "*").map(|item| scope.expression(item, false, &at)).collect()
+        syntax::items(list)?
+            .into_iter()
+            .filter(|item| *item != "*")
+            .map(|item| scope.expression(item, false, &at))
+            .collect()
     };
     if let Some(movement) = Movement::of(directive, name, &modifiers) {
         if modifiers.iter().any(|word| word == "delete") {
@@ -22,21 +28,36 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
         for item in syntax::items(list)? {
             let Movement { to_device, from_device, is_present } = movement;
             let always = modifiers.iter().any(|word| word == "always");
-            directive.mappings.extend(mapping(item, &at, scope)?.map(|named| Mapping { to_device, from_device, always, is_present, ..named }));
+            directive.mappings.extend(mapping(item, &at, scope)?.map(|named| Mapping {
+                to_device,
+                from_device,
+                always,
+                is_present,
+                ..named
+            }));
         }
         return Ok(());
     }
     match name {
         "private" | "firstprivate" | "lastprivate" => {
-            let privacy = [Privacy::Plain, Privacy::First, Privacy::Last][usize::from(name == "firstprivate") + 2 * usize::from(name == "lastprivate")];
+            let privacy = [Privacy::Plain, Privacy::First, Privacy::Last]
+                [usize::from(name == "firstprivate") + 2 * usize::from(name == "lastprivate")];
             directive.private.extend(variables(list, scope)?.into_iter().map(|(variable, _)| (variable, privacy)));
         }
         "reduction" => {
-            let operator = modifiers.last().ok_or_else(|| Error::new("this reduction has no operator").help("write `reduction(+:sum)`"))?;
-            let reduction = |(variable, text): (VarId, &str)| Reduction { operator: operator.clone(), variable, text: text.to_owned() };
+            let operator = modifiers
+                .last()
+                .ok_or_else(|| Error::new("this reduction has no operator").help("write `reduction(+:sum)`"))?;
+            let reduction = |(variable, text): (VarId, &str)| Reduction {
+                operator: operator.clone(),
+                variable,
+                text: text.to_owned(),
+            };
             directive.reductions.extend(variables(list, scope)?.into_iter().map(reduction));
         }
-        "num_gangs" | "num_teams" | "gang" | "num_threads" if clause.argument.is_some() && !modifiers.iter().any(|word| word == "static" || word == "dim") => {
+        "num_gangs" | "num_teams" | "gang" | "num_threads"
+            if clause.argument.is_some() && !modifiers.iter().any(|word| word == "static" || word == "dim") =>
+        {
             let product = values(scope)?.into_iter().reduce(|a, b| a.binary(crate::ir::BinaryOp::Multiply, b));
             if name == "num_threads" && directive.construct == Construct::Compute(crate::ir::Compute::Device) {
                 directive.gang_size = product.into_iter().collect();
@@ -44,13 +65,22 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
                 directive.gangs = product;
             }
         }
-        "num_workers" | "vector_length" | "thread_limit" | "worker" | "vector" if clause.argument.is_some() => directive.gang_size.extend(values(scope)?),
+        "num_workers" | "vector_length" | "thread_limit" | "worker" | "vector" if clause.argument.is_some() => {
+            directive.gang_size.extend(values(scope)?)
+        }
         "if" => directive.condition = values(scope)?.pop(),
         "async" => directive.queue = values(scope)?.pop().or(Some(Expr::integer(DEFAULT_QUEUE, &at))),
-        "nowait" if matches!(directive.construct, Construct::Compute(_) | Construct::Data(_)) => directive.queue = Some(Expr::integer(DEFAULT_QUEUE, &at)),
+        "nowait" if matches!(directive.construct, Construct::Compute(_) | Construct::Data(_)) => {
+            directive.queue = Some(Expr::integer(DEFAULT_QUEUE, &at))
+        }
         "wait" => directive.waits = Some(values(scope)?),
         "finalize" => directive.construct = Construct::Data(DataAction::Exit(true)),
-        "depend" if modifiers.last().is_some_and(|kind| ["in", "out", "inout", "mutexinoutset"].contains(&kind.as_str())) && modifiers.len() == 1 => {
+        "depend"
+            if modifiers
+                .last()
+                .is_some_and(|kind| ["in", "out", "inout", "mutexinoutset"].contains(&kind.as_str()))
+                && modifiers.len() == 1 =>
+        {
             for item in syntax::items(list)?.into_iter().filter(|item| *item != "omp_all_memory") {
                 directive.depends.extend(mapping(item, &at, scope)?.map(|named| (named.data, modifiers[0] != "in")));
             }
@@ -68,14 +98,18 @@ fn share(sharing: &mut Sharing, name: &str, list: &str, value: &mut dyn FnMut(&s
         "seq" => sharing.independence = Independence::Denied,
         "auto" => sharing.independence = Independence::Automatic,
         "independent" => sharing.independence = Independence::Asserted,
-        "gang" | "worker" | "vector" if sharing.independence == Independence::OfRegion => sharing.independence = Independence::Asserted,
+        "gang" | "worker" | "vector" if sharing.independence == Independence::OfRegion => {
+            sharing.independence = Independence::Asserted
+        }
         "collapse" => {
             let mut literal = value(list)?;
             // A depth given by a macro is its value in the source.
             if let crate::ir::ExprKind::Size(_) = literal.kind {
-                literal = value(list.split_once('+').map_or(list, |(_, value)| value.strip_suffix(')').unwrap_or(value)))?;
+                literal =
+                    value(list.split_once('+').map_or(list, |(_, value)| value.strip_suffix(')').unwrap_or(value)))?;
             }
-            let depth = literal.constant(&|_| None).and_then(|depth| usize::try_from(depth).ok()).filter(|depth| *depth > 0);
+            let depth =
+                literal.constant(&|_| None).and_then(|depth| usize::try_from(depth).ok()).filter(|depth| *depth > 0);
             sharing.collapse = depth.unwrap_or(1);
         }
         "tile" => {
@@ -85,7 +119,9 @@ fn share(sharing: &mut Sharing, name: &str, list: &str, value: &mut dyn FnMut(&s
         }
         "schedule" | "dist_schedule" => {
             let items = syntax::items(list)?;
-            sharing.on_demand = items.first().is_some_and(|kind| kind.eq_ignore_ascii_case("dynamic") || kind.eq_ignore_ascii_case("guided"));
+            sharing.on_demand = items
+                .first()
+                .is_some_and(|kind| kind.eq_ignore_ascii_case("dynamic") || kind.eq_ignore_ascii_case("guided"));
             sharing.chunk = items.get(1).map(|chunk| value(chunk)).transpose()?;
         }
         "grainsize" => (sharing.on_demand, sharing.chunk) = (true, Some(value(list)?)),
@@ -96,7 +132,9 @@ fn share(sharing: &mut Sharing, name: &str, list: &str, value: &mut dyn FnMut(&s
 
 /// The variables in a list, each with its item as written.
 fn variables<'a>(list: &'a str, scope: &dyn Scope) -> Result<Vec<(VarId, &'a str)>> {
-    let found = syntax::items(list)?.into_iter().map(|item| Ok(scope.variable(syntax::section(item)?.0).map(|variable| (variable, item))));
+    let found = syntax::items(list)?
+        .into_iter()
+        .map(|item| Ok(scope.variable(syntax::section(item)?.0).map(|variable| (variable, item))));
     found.filter_map(Result::transpose).collect()
 }
 
@@ -113,17 +151,23 @@ impl Movement {
         let is_update = directive.construct == Construct::Data(DataAction::Update);
         let is_declaration = directive.construct == Construct::Data(DataAction::Around);
         let has = |word: &str| modifiers.iter().any(|other| other == word);
-        let plain = name.strip_prefix("present_or_").or(name.strip_prefix('p').filter(|rest| rest.starts_with("copy") || *rest == "create")).unwrap_or(name);
+        let plain = name
+            .strip_prefix("present_or_")
+            .or(name.strip_prefix('p').filter(|rest| rest.starts_with("copy") || *rest == "create"))
+            .unwrap_or(name);
         let (to_device, from_device, is_present) = match (directive.api, plain) {
             (Api::OpenAcc, "copy") => (true, true, false),
             (Api::OpenAcc, "copyin") => (true, false, false),
             (Api::OpenAcc, "copyout") => (false, true, false),
             (Api::OpenAcc, "create" | "delete" | "device_resident" | "cache") => (false, false, false),
-            (Api::OpenAcc, "present" | "deviceptr" | "no_create") | (Api::OpenMp, "is_device_ptr" | "has_device_addr") => (false, false, true),
+            (Api::OpenAcc, "present" | "deviceptr" | "no_create")
+            | (Api::OpenMp, "is_device_ptr" | "has_device_addr") => (false, false, true),
             (Api::OpenAcc, "device") | (Api::OpenMp, "to") if is_update => (true, false, false),
             (Api::OpenAcc, "host" | "self") | (Api::OpenMp, "from") if is_update => (false, true, false),
             (Api::OpenMp, "to" | "enter" | "target") if is_declaration => (false, false, true),
-            (Api::OpenMp, "map") if has("alloc") || has("release") || has("delete") || has("storage") => (false, false, false),
+            (Api::OpenMp, "map") if has("alloc") || has("release") || has("delete") || has("storage") => {
+                (false, false, false)
+            }
             (Api::OpenMp, "map") => (!has("from"), !has("to"), false),
             _ => return None,
         };

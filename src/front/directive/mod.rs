@@ -71,5 +71,12 @@ fn parallel(api: Api, words: &[Clause], span: Span, at: &Location, scope: &mut d
 fn mapping(item: &str, at: &Location, scope: &mut dyn Scope) -> Result<Option<Mapping>> {
     let (designator, subscripts) = syntax::section(item)?;
     let named = scope.section(designator, &subscripts, at)?;
-    Ok(named.map(|(data, section)| Mapping { data, section, to_device: false, from_device: false, always: false, is_present: false }))
+    Ok(named.map(|(data, section)| Mapping {
+        data,
+        section,
+        to_device: false,
+        from_device: false,
+        always: false,
+        is_present: false,
+    }))
 }

@@ -13,17 +13,77 @@ pub(super) struct Named<'a> {
 }
 
 const OPENACC: [&str; 18] = [
-    "parallel", "kernels", "serial", "loop", "data", "enter", "exit", "host_data", "declare", "update", "cache", "routine", "atomic",
-    "wait", "init", "shutdown", "set", "end",
+    "parallel",
+    "kernels",
+    "serial",
+    "loop",
+    "data",
+    "enter",
+    "exit",
+    "host_data",
+    "declare",
+    "update",
+    "cache",
+    "routine",
+    "atomic",
+    "wait",
+    "init",
+    "shutdown",
+    "set",
+    "end",
 ];
 /// The OpenMP words that combine into one directive name.
-const OPENMP_COMBINABLE: [&str; 13] =
-    ["target", "teams", "distribute", "parallel", "for", "do", "loop", "simd", "sections", "workshare", "master", "masked", "taskloop"];
+const OPENMP_COMBINABLE: [&str; 13] = [
+    "target",
+    "teams",
+    "distribute",
+    "parallel",
+    "for",
+    "do",
+    "loop",
+    "simd",
+    "sections",
+    "workshare",
+    "master",
+    "masked",
+    "taskloop",
+];
 const OPENMP_OTHERS: [&str; 35] = [
-    "section", "single", "critical", "atomic", "task", "taskgroup", "taskwait", "taskyield", "barrier", "flush", "ordered",
-    "threadprivate", "declare", "begin", "end", "requires", "cancel", "cancellation", "scan", "depobj", "allocate", "allocators",
-    "metadirective", "assume", "assumes", "error", "nothing", "interop", "dispatch", "scope", "tile", "unroll", "groupprivate",
-    "target_data", "taskgraph",
+    "section",
+    "single",
+    "critical",
+    "atomic",
+    "task",
+    "taskgroup",
+    "taskwait",
+    "taskyield",
+    "barrier",
+    "flush",
+    "ordered",
+    "threadprivate",
+    "declare",
+    "begin",
+    "end",
+    "requires",
+    "cancel",
+    "cancellation",
+    "scan",
+    "depobj",
+    "allocate",
+    "allocators",
+    "metadirective",
+    "assume",
+    "assumes",
+    "error",
+    "nothing",
+    "interop",
+    "dispatch",
+    "scope",
+    "tile",
+    "unroll",
+    "groupprivate",
+    "target_data",
+    "taskgraph",
 ];
 
 /// `None` for a directive that has no effect on the model.
@@ -32,12 +92,17 @@ pub(super) fn identify<'a>(api: Api, words: &[Clause<'a>], span: Span, at: &Loca
     let Some(first) = names.first() else { return Err(Error::new("this directive has no name")) };
     let form = if api == Api::OpenAcc { openacc(&names) } else { openmp(words, &names) };
     let Some(Form { construct, sharing, length, governs }) = form else {
-        let known = if api == Api::OpenAcc { OPENACC.to_vec() } else { [&OPENMP_COMBINABLE[..], &OPENMP_OTHERS].concat() };
+        let known =
+            if api == Api::OpenAcc { OPENACC.to_vec() } else { [&OPENMP_COMBINABLE[..], &OPENMP_OTHERS].concat() };
         let family = if api == Api::OpenAcc { "OpenACC directive" } else { "OpenMP directive" };
         return if known.contains(first) { Ok(None) } else { Err(Error::unknown(family, first, known)) };
     };
     // A name with an argument, such as `wait(1)`, is also its own first clause.
-    let clauses = words.iter().enumerate().filter(|(place, word)| *place >= length || word.argument.is_some()).map(|(_, word)| word.clone());
+    let clauses = words
+        .iter()
+        .enumerate()
+        .filter(|(place, word)| *place >= length || word.argument.is_some())
+        .map(|(_, word)| word.clone());
     let mut directive = Directive { sharing, ..Directive::new(api, construct, span, at) };
     if construct == Construct::Wait {
         directive.waits = Some(Vec::new());
@@ -66,8 +131,16 @@ fn sharing(independence: Independence, threads: bool, lanes: bool) -> Option<Sha
 }
 
 fn openacc(names: &[&str]) -> Option<Form> {
-    let with_loop = |construct: Construct, length: usize| Some(Form { construct, sharing: sharing(Independence::OfRegion, true, true), length, governs: true });
-    let compute = |kind: Compute| if names.get(1) == Some(&"loop") { with_loop(Construct::Compute(kind), 2) } else { around(Construct::Compute(kind), 1) };
+    let with_loop = |construct: Construct, length: usize| {
+        Some(Form { construct, sharing: sharing(Independence::OfRegion, true, true), length, governs: true })
+    };
+    let compute = |kind: Compute| {
+        if names.get(1) == Some(&"loop") {
+            with_loop(Construct::Compute(kind), 2)
+        } else {
+            around(Construct::Compute(kind), 1)
+        }
+    };
     match names {
         ["parallel", ..] => compute(Compute::Device),
         ["kernels", ..] => compute(Compute::Kernels),
@@ -96,13 +169,18 @@ fn openmp(words: &[Clause], names: &[&str]) -> Option<Form> {
         ["declare", "target", ..] => alone(Construct::Data(DataAction::Around), 2),
         ["single", ..] => around(Construct::Single, 1),
         ["critical", ..] => around(Construct::Critical, 1),
-        ["ordered", rest @ ..] if !rest.contains(&"depend") && !rest.contains(&"doacross") => around(Construct::Critical, 1),
+        ["ordered", rest @ ..] if !rest.contains(&"depend") && !rest.contains(&"doacross") => {
+            around(Construct::Critical, 1)
+        }
         ["atomic", ..] => around(Construct::Atomic, 1),
         ["task" | "section", ..] => around(Construct::Task, 1),
         ["taskgroup", ..] => around(Construct::TaskGroup, 1),
         ["taskwait" | "barrier", ..] => alone(Construct::Wait, 1),
         _ => {
-            let length = words.iter().take_while(|word| word.argument.is_none() && OPENMP_COMBINABLE.contains(&word.name.as_str())).count();
+            let length = words
+                .iter()
+                .take_while(|word| word.argument.is_none() && OPENMP_COMBINABLE.contains(&word.name.as_str()))
+                .count();
             let has = |options: &[&str]| names[..length].iter().any(|name| options.contains(name));
             let construct = match names[..length] {
                 [] => return None,

@@ -23,7 +23,8 @@ fn parse(rule: Rule, text: &str) -> Result<Pairs<'_, Rule>> {
     Grammar::parse(rule, text).map_err(|error| {
         let (pest::error::InputLocation::Pos(offset) | pest::error::InputLocation::Span((offset, _))) = error.location;
         let place = if offset < text.len() { format!("at `{}`", &text[offset..]) } else { "at its end".to_owned() };
-        Error::new(format!("cannot read this directive {place}")).help("a directive is a list of words, each with an optional (argument)")
+        Error::new(format!("cannot read this directive {place}"))
+            .help("a directive is a list of words, each with an optional (argument)")
     })
 }
 

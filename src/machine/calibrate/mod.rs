@@ -41,7 +41,8 @@ pub fn cache_path() -> Option<PathBuf> {
     let binary = which::which(&words[0]).ok().and_then(|path| path.canonicalize().ok());
     let built = binary.as_ref().and_then(|path| path.metadata().ok()).map(|file| (file.len(), file.modified().ok()));
     let mut hasher = DefaultHasher::new();
-    (system::processor_name(), system::cores(), words, binary, built, BENCHMARKS, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
+    (system::processor_name(), system::cores(), words, binary, built, BENCHMARKS, env!("CARGO_PKG_VERSION"))
+        .hash(&mut hasher);
     Some(dirs::cache_dir()?.join("tremula").join(format!("host-{:016x}.yaml", hasher.finish())))
 }
 
@@ -62,7 +63,9 @@ pub fn calibrate(progress: &dyn Progress) -> Result<Hardware> {
 
 /// Two calibrations at once would each measure the other.
 fn exclusively(action: impl FnOnce() -> Result<Hardware>) -> Result<Hardware> {
-    let lock = cache_path().and_then(|path| std::fs::create_dir_all(path.parent()?).and_then(|()| std::fs::File::create(path.with_file_name("lock"))).ok());
+    let lock = cache_path().and_then(|path| {
+        std::fs::create_dir_all(path.parent()?).and_then(|()| std::fs::File::create(path.with_file_name("lock"))).ok()
+    });
     let _held = lock.filter(|file| file.lock().is_ok());
     action()
 }
@@ -73,13 +76,22 @@ fn measure_and_keep(progress: &dyn Progress) -> Result<Hardware> {
     let folder = files::scratch_folder()?;
     let [source, program, results] = ["benchmarks.c", "benchmarks", "results"].map(|name| folder.path().join(name));
     files::write(&source, BENCHMARKS)?;
-    let built = Compiler::C.run(|command| command.args(Flags::default().as_slice()).args(["-fopenmp", "-fno-math-errno", "-o"]).args([&program, &source]).arg("-lm"))?;
+    let built = Compiler::C.run(|command| {
+        command
+            .args(Flags::default().as_slice())
+            .args(["-fopenmp", "-fno-math-errno", "-o"])
+            .args([&program, &source])
+            .arg("-lm")
+    })?;
     if !built.status.success() {
-        return Err(Error::new(format!("cannot build the microbenchmarks: {}", first_error(&built).message())).help("the C compiler needs OpenMP; with clang, install libomp"));
+        return Err(Error::new(format!("cannot build the microbenchmarks: {}", first_error(&built).message()))
+            .help("the C compiler needs OpenMP; with clang, install libomp"));
     }
     let caches = system::caches();
     let mut command = Command::new(&program);
-    command.arg(&results).args([caches[0].line].into_iter().chain(caches.iter().map(|cache| cache.size)).map(|bytes| bytes.0.to_string()));
+    command.arg(&results).args(
+        [caches[0].line].into_iter().chain(caches.iter().map(|cache| cache.size)).map(|bytes| bytes.0.to_string()),
+    );
     let so_far = || files::read_text(&results).unwrap_or_default();
     let outcome = crate::process::run(pin_threads(&mut command, system::cores()), folder.path(), TIME_LIMIT, &|| {
         progress.update(TASK, (so_far().lines().count() as u64).min(EXPECTED_RESULTS), EXPECTED_RESULTS);
@@ -90,5 +102,8 @@ fn measure_and_keep(progress: &dyn Progress) -> Result<Hardware> {
     let text = hardware.to_yaml();
     // Without a writable cache the answer is still right, only slower the next time.
     let _ = cache_path().map(|path| files::write(&path, &text));
-    Ok(Hardware { derivations: hardware.derivations, ..Hardware::from_yaml(&text, std::path::Path::new(super::HOST), &Silent)? })
+    Ok(Hardware {
+        derivations: hardware.derivations,
+        ..Hardware::from_yaml(&text, std::path::Path::new(super::HOST), &Silent)?
+    })
 }

@@ -25,7 +25,13 @@ fn field(path: &Path) -> Option<String> {
 
 /// How many processors a list such as `0-3,8` names.
 fn list_length(list: &str) -> u32 {
-    let length = |range: &str| range.split_once('-').and_then(|(low, high)| high.parse::<u32>().ok()?.checked_sub(low.parse().ok()?)).unwrap_or(0) + 1;
+    let length = |range: &str| {
+        range
+            .split_once('-')
+            .and_then(|(low, high)| high.parse::<u32>().ok()?.checked_sub(low.parse().ok()?))
+            .unwrap_or(0)
+            + 1
+    };
     list.split(',').map(length).sum()
 }
 
@@ -40,11 +46,14 @@ pub(super) fn cores() -> u32 {
 
 fn listed(file: &str, keys: &[&str]) -> Option<String> {
     let lines = BufReader::new(std::fs::File::open(file).ok()?).lines().map_while(Result::ok);
-    lines.into_iter().find_map(|line| line.split_once(':').filter(|(key, _)| keys.contains(&key.trim())).map(|(_, value)| value.trim().to_owned()))
+    lines.into_iter().find_map(|line| {
+        line.split_once(':').filter(|(key, _)| keys.contains(&key.trim())).map(|(_, value)| value.trim().to_owned())
+    })
 }
 
 pub(super) fn processor_name() -> String {
-    let model = listed("/proc/cpuinfo", &["model", "CPU part"]).map(|number| format!(", model {number}")).unwrap_or_default();
+    let model =
+        listed("/proc/cpuinfo", &["model", "CPU part"]).map(|number| format!(", model {number}")).unwrap_or_default();
     listed("/proc/cpuinfo", &["model name"]).unwrap_or_else(|| std::env::consts::ARCH.to_owned()) + &model
 }
 
@@ -61,18 +70,31 @@ pub(super) fn caches() -> Vec<Geometry> {
         value("type").filter(|kind| kind != "Instruction")?;
         Some(Geometry {
             size: value("size")?.parse().ok()?,
-            ways: value("ways_of_associativity").and_then(|ways| ways.parse().ok()).filter(|ways| *ways > 0).unwrap_or(16),
+            ways: value("ways_of_associativity")
+                .and_then(|ways| ways.parse().ok())
+                .filter(|ways| *ways > 0)
+                .unwrap_or(16),
             line: value("coherency_line_size").and_then(|line| line.parse().ok()).unwrap_or(Bytes(64.0)),
             shared_by: value("shared_cpu_list").map_or(1, |list| list_length(&list).div_ceil(threads_per_core())),
             is_reported: true,
         })
     };
-    let typical = |(kibibytes, shared_by): (f64, u32)| Geometry { size: Bytes(kibibytes * 1024.0), ways: 8, line: Bytes(64.0), shared_by, is_reported: false };
+    let typical = |(kibibytes, shared_by): (f64, u32)| Geometry {
+        size: Bytes(kibibytes * 1024.0),
+        ways: 8,
+        line: Bytes(64.0),
+        shared_by,
+        is_reported: false,
+    };
     let reported: Vec<Geometry> = (0..8).filter_map(level).take(3).collect();
     if reported.is_empty() { [(32.0, 1), (1024.0, 1), (32768.0, cores())].map(typical).to_vec() } else { reported }
 }
 
 /// Has an OpenMP program run on `threads` threads, each kept on a core of its own.
 pub fn pin_threads(command: &mut Command, threads: u32) -> &mut Command {
-    command.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_PROC_BIND", "close").env("OMP_PLACES", "cores").env("OMP_DYNAMIC", "false")
+    command
+        .env("OMP_NUM_THREADS", threads.to_string())
+        .env("OMP_PROC_BIND", "close")
+        .env("OMP_PLACES", "cores")
+        .env("OMP_DYNAMIC", "false")
 }

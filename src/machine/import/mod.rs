@@ -29,7 +29,8 @@ pub(super) fn is_machine_yaml(text: &str) -> bool {
 /// The machine that `paths` describe together, and the changes that are not options of a simulator.
 pub(super) fn read(paths: &[&Path], changes: &[Change], progress: &dyn Progress) -> Result<(Hardware, Vec<Change>)> {
     let in_folder = |path: &&Path| if path.is_dir() { path.join("gpgpusim.config") } else { path.to_path_buf() };
-    let files: Vec<(PathBuf, String)> = paths.iter().map(in_folder).map(|path| read_text(&path).map(|text| (path, text))).collect::<Result<_>>()?;
+    let files: Vec<(PathBuf, String)> =
+        paths.iter().map(in_folder).map(|path| read_text(&path).map(|text| (path, text))).collect::<Result<_>>()?;
     match files.as_slice() {
         [(path, text)] if is_machine_yaml(text) => Ok((Hardware::from_yaml(text, path, progress)?, changes.to_vec())),
         _ if files.iter().any(|(_, text)| gpgpu_sim::recognises(text)) => gpgpu_sim::read(&files, changes),

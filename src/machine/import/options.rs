@@ -41,11 +41,17 @@ pub(super) fn canonical(name: &str) -> String {
 /// The number at the start of `text`, as C's `strtol` and `strtod` read it.
 pub(super) fn leading_number(text: &str) -> Option<f64> {
     let text = text.trim();
-    let in_radix = |digits: &str, radix: u32| i64::from_str_radix(digits.split(|digit: char| !digit.is_digit(radix)).next()?, radix).ok().map(|value| value as f64);
+    let in_radix = |digits: &str, radix: u32| {
+        i64::from_str_radix(digits.split(|digit: char| !digit.is_digit(radix)).next()?, radix)
+            .ok()
+            .map(|value| value as f64)
+    };
     match text.strip_prefix("0x") {
         Some(digits) => in_radix(digits, 16),
         None if text.starts_with('0') && text.bytes().all(|digit| digit.is_ascii_digit()) => in_radix(text, 8),
-        None => (1..=text.len().min(40)).rev().find_map(|end| text.get(..end)?.parse().ok().filter(|value: &f64| value.is_finite())),
+        None => (1..=text.len().min(40))
+            .rev()
+            .find_map(|end| text.get(..end)?.parse().ok().filter(|value: &f64| value.is_finite())),
     }
 }
 
@@ -53,12 +59,17 @@ impl Options {
     /// Adds the options of one file; the last setting of each holds.
     pub fn add_file(&mut self, path: &Path, text: &str, depth: usize) -> Result<()> {
         let file = Location::of_file(path);
-        for pair in Grammar::parse(Rule::options, text).map_err(|fault| Error::new(fault.to_string()).at(&file))?.filter(|pair| pair.as_rule() == Rule::option) {
+        for pair in Grammar::parse(Rule::options, text)
+            .map_err(|fault| Error::new(fault.to_string()).at(&file))?
+            .filter(|pair| pair.as_rule() == Rule::option)
+        {
             let at = Location { line: pair.line_col().0 as u32, ..file.clone() };
             let mut parts = pair.into_inner();
             let name = canonical(parts.next().map_or("", |name| name.as_str()));
             let value = match parts.next() {
-                Some(quoted) if quoted.as_rule() == Rule::quoted => quoted.into_inner().map(|piece| piece.as_str()).collect::<Vec<_>>().join(" "),
+                Some(quoted) if quoted.as_rule() == Rule::quoted => {
+                    quoted.into_inner().map(|piece| piece.as_str()).collect::<Vec<_>>().join(" ")
+                }
                 // The simulator reads a switch without a value as off.
                 word => word.map_or("0", |word| word.as_str()).to_owned(),
             };
@@ -76,7 +87,11 @@ impl Options {
 
     /// Adds the assignments of a BookSim file, each under `booksim.` and its key.
     pub fn add_network(&mut self, path: &Path, text: &str) {
-        for pair in Grammar::parse(Rule::assignments, text).into_iter().flatten().filter(|pair| pair.as_rule() == Rule::assignment) {
+        for pair in Grammar::parse(Rule::assignments, text)
+            .into_iter()
+            .flatten()
+            .filter(|pair| pair.as_rule() == Rule::assignment)
+        {
             let at = Location { line: pair.line_col().0 as u32, ..Location::of_file(path) };
             if let [key, value] = pair.into_inner().map(|part| part.as_str().trim()).collect::<Vec<_>>()[..] {
                 self.values.insert(format!("booksim.{key}"), (value.to_owned(), at));
@@ -114,8 +129,12 @@ impl Options {
     /// The numbers of a value cut at `:` or `,`; those that it lacks come from `defaults`.
     pub fn numbers<const N: usize>(&self, name: &str, defaults: [f64; N]) -> Result<[f64; N]> {
         let mut numbers = defaults;
-        for (number, field) in numbers.iter_mut().zip(self.text(name).into_iter().flat_map(|text| text.split([':', ',']))) {
-            *number = leading_number(field).filter(|number| *number >= 0.0).ok_or_else(|| self.fault(name, "made of numbers that are at least 0"))?;
+        for (number, field) in
+            numbers.iter_mut().zip(self.text(name).into_iter().flat_map(|text| text.split([':', ','])))
+        {
+            *number = leading_number(field)
+                .filter(|number| *number >= 0.0)
+                .ok_or_else(|| self.fault(name, "made of numbers that are at least 0"))?;
         }
         Ok(numbers)
     }

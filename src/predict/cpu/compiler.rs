@@ -73,7 +73,9 @@ enum Relation {
 
 pub(super) fn compile(program: &Program, id: LoopId, optimisation: &Optimisation) -> Compiled {
     let nest = &program.loops[id];
-    let accesses = nest.ops.iter().enumerate().filter_map(|(position, op)| if let OpKind::Access(access) = op.kind { Some((position, &program.accesses[access])) } else { None });
+    let accesses = nest.ops.iter().enumerate().filter_map(|(position, op)| {
+        if let OpKind::Access(access) = op.kind { Some((position, &program.accesses[access])) } else { None }
+    });
     let body = Body { program, id, nest, optimisation, accesses: accesses.collect() };
     let mut compiled = Compiled {
         fates: vec![Fate::Executed; nest.ops.len()],
@@ -93,7 +95,12 @@ pub(super) fn compile(program: &Program, id: LoopId, optimisation: &Optimisation
     if optimisation.fuses {
         body.fuse(&mut compiled);
     }
-    compiled.is_branch_free = optimisation.level > 0 && !nest.ops.iter().zip(&compiled.fates).any(|(op, fate)| op.is_guarded && *fate == Fate::Executed && !is_named(op, &[COMPARE, SELECT]));
+    compiled.is_branch_free = optimisation.level > 0
+        && !nest
+            .ops
+            .iter()
+            .zip(&compiled.fates)
+            .any(|(op, fate)| op.is_guarded && *fate == Fate::Executed && !is_named(op, &[COMPARE, SELECT]));
     if nest.index.is_some() && nest.children().next().is_none() && !nest.ops.is_empty() {
         match body.obstacle(&compiled) {
             Some(reason) => compiled.notes.push(format!("not vectorised: {reason}")),
@@ -143,18 +150,29 @@ impl Body<'_> {
                 OpKind::Access(id) if !self.program.accesses[*id].is_store => {
                     let load = &self.program.accesses[*id];
                     let earlier = self.accesses.iter().rev().filter(|(other, _)| *other < position);
-                    let mut known = earlier.filter(|(_, other)| other.is_store || other.array == load.array).map(|(other, access)| (*other, access, self.relation(access, load)));
-                    let source = known.find(|(_, access, relation)| matches!(relation, Relation::Same(0)) || (access.is_store && matches!(relation, Relation::Unknown)));
-                    let is_fixed = is_loop && load.stride(self.id) == 0.0 && has_fixed_inputs && self.stores().all(|(_, store)| matches!(self.relation(store, load), Relation::Apart));
+                    let mut known = earlier
+                        .filter(|(_, other)| other.is_store || other.array == load.array)
+                        .map(|(other, access)| (*other, access, self.relation(access, load)));
+                    let source = known.find(|(_, access, relation)| {
+                        matches!(relation, Relation::Same(0))
+                            || (access.is_store && matches!(relation, Relation::Unknown))
+                    });
+                    let is_fixed = is_loop
+                        && load.stride(self.id) == 0.0
+                        && has_fixed_inputs
+                        && self.stores().all(|(_, store)| matches!(self.relation(store, load), Relation::Apart));
                     match source {
                         _ if is_fixed => Fate::Hoisted,
-                        Some((other, _, Relation::Same(0))) if !self.nest.ops[other].is_guarded && !load.is_atomic => Fate::Reused(other),
+                        Some((other, _, Relation::Same(0))) if !self.nest.ops[other].is_guarded && !load.is_atomic => {
+                            Fate::Reused(other)
+                        }
                         _ => Fate::Executed,
                     }
                 }
                 // A conversion or an integer division without inputs is of the loop's index.
                 OpKind::Arithmetic { name, format, .. } if is_loop && has_fixed_inputs && *format != Format::Opaque => {
-                    let is_of_index = op.inputs.is_empty() && !op.has_outer_input && (name == CONVERT || *format == Format::Integer);
+                    let is_of_index =
+                        op.inputs.is_empty() && !op.has_outer_input && (name == CONVERT || *format == Format::Integer);
                     if is_of_index { Fate::Executed } else { Fate::Hoisted }
                 }
                 OpKind::Branch { .. } if has_fixed_inputs => Fate::Hoisted,
@@ -166,23 +184,54 @@ impl Body<'_> {
     fn carries(&self, fates: &mut [Fate]) -> Vec<Carry> {
         let through_memory = self.optimisation.level == 0;
         let in_registers = self.nest.ops.iter().enumerate().filter_map(|(to, op)| match op.kind {
-            OpKind::Carried(Some(from)) => Some(Carry { from, to, trips: 1, through_memory, is_reduction: self.accumulates(to, from) }),
+            OpKind::Carried(Some(from)) => {
+                Some(Carry { from, to, trips: 1, through_memory, is_reduction: self.accumulates(to, from) })
+            }
             _ => None,
         });
         let mut carries: Vec<Carry> = in_registers.collect();
-        for (to, load) in self.accesses.iter().filter(|(position, access)| !access.is_store && fates[*position] == Fate::Executed && self.nest.index.is_some()).copied().collect::<Vec<_>>() {
+        for (to, load) in self
+            .accesses
+            .iter()
+            .filter(|(position, access)| {
+                !access.is_store && fates[*position] == Fate::Executed && self.nest.index.is_some()
+            })
+            .copied()
+            .collect::<Vec<_>>()
+        {
             let distance = |store: &Access| match self.relation(store, load) {
                 Relation::Same(0) if store.stride(self.id) == 0.0 => Some(1),
                 Relation::Same(trips @ 1..) => Some(trips as usize),
                 _ => None,
             };
-            let Some((from, store, trips)) = self.stores().filter_map(|(from, store)| Some((from, store, distance(store)?))).min_by_key(|(from, _, trips)| (*trips, usize::MAX - from)) else { continue };
+            let Some((from, store, trips)) = self
+                .stores()
+                .filter_map(|(from, store)| Some((from, store, distance(store)?)))
+                .min_by_key(|(from, _, trips)| (*trips, usize::MAX - from))
+            else {
+                continue;
+            };
             // The value stays in a register unless another store may come between.
-            let intervenes = |(between, other): (usize, &Access)| (between > from || between < to) && matches!(self.relation(other, load), Relation::Unknown);
-            let is_kept = !through_memory && trips == 1 && !load.is_atomic && !self.stores().any(intervenes) && (store.stride(self.id) == 0.0 || self.optimisation.level == 3);
-            let is_sunk = is_kept && store.stride(self.id) == 0.0 && self.accesses.iter().all(|(_, other)| !matches!(self.relation(store, other), Relation::Unknown));
-            (fates[to], fates[from]) = (if is_kept { Fate::Forwarded } else { fates[to] }, if is_sunk { Fate::Hoisted } else { fates[from] });
-            carries.push(Carry { from, to, trips, through_memory: !is_kept, is_reduction: is_sunk && self.accumulates(to, from) });
+            let intervenes = |(between, other): (usize, &Access)| {
+                (between > from || between < to) && matches!(self.relation(other, load), Relation::Unknown)
+            };
+            let is_kept = !through_memory
+                && trips == 1
+                && !load.is_atomic
+                && !self.stores().any(intervenes)
+                && (store.stride(self.id) == 0.0 || self.optimisation.level == 3);
+            let is_sunk = is_kept
+                && store.stride(self.id) == 0.0
+                && self.accesses.iter().all(|(_, other)| !matches!(self.relation(store, other), Relation::Unknown));
+            (fates[to], fates[from]) =
+                (if is_kept { Fate::Forwarded } else { fates[to] }, if is_sunk { Fate::Hoisted } else { fates[from] });
+            carries.push(Carry {
+                from,
+                to,
+                trips,
+                through_memory: !is_kept,
+                is_reduction: is_sunk && self.accumulates(to, from),
+            });
         }
         carries
     }
@@ -191,12 +240,19 @@ impl Body<'_> {
     fn accumulates(&self, first: usize, last: usize) -> bool {
         let ops = &self.nest.ops;
         let mut carriers = vec![first];
-        for (position, op) in ops.iter().enumerate().skip(first + 1).filter(|(_, op)| !matches!(op.kind, OpKind::Branch { .. })) {
+        for (position, op) in
+            ops.iter().enumerate().skip(first + 1).filter(|(_, op)| !matches!(op.kind, OpKind::Branch { .. }))
+        {
             if op.inputs.iter().any(|input| carriers.contains(input)) {
                 carriers.push(position);
             }
         }
-        let steps = || carriers[1..].iter().filter(|position| **position != last || !matches!(ops[last].kind, OpKind::Access(_))).map(|position| &ops[*position]);
+        let steps = || {
+            carriers[1..]
+                .iter()
+                .filter(|position| **position != last || !matches!(ops[last].kind, OpKind::Access(_)))
+                .map(|position| &ops[*position])
+        };
         let kinds: [&[&str]; 4] = [&[ADD, SELECT], &[MULTIPLY, SELECT], &["fmax", "fmin"], &[COMPARE, SELECT]];
         carriers.contains(&last) && kinds.iter().any(|kind| steps().all(|op| is_named(op, kind)))
     }
@@ -205,8 +261,17 @@ impl Body<'_> {
         let ops = &self.nest.ops;
         let mut uses = vec![0; ops.len()];
         ops.iter().flat_map(|op| &op.inputs).for_each(|input| uses[*input] += 1);
-        for (_, sum) in ops.iter().enumerate().filter(|(position, op)| is_named(op, &[ADD]) && is_floating(op) && compiled.fates[*position] == Fate::Executed).collect::<Vec<_>>() {
-            let product = sum.inputs.iter().find(|input| is_named(&ops[**input], &[MULTIPLY]) && uses[**input] == 1 && compiled.fates[**input] == Fate::Executed);
+        for (_, sum) in ops
+            .iter()
+            .enumerate()
+            .filter(|(position, op)| {
+                is_named(op, &[ADD]) && is_floating(op) && compiled.fates[*position] == Fate::Executed
+            })
+            .collect::<Vec<_>>()
+        {
+            let product = sum.inputs.iter().find(|input| {
+                is_named(&ops[**input], &[MULTIPLY]) && uses[**input] == 1 && compiled.fates[**input] == Fate::Executed
+            });
             product.copied().into_iter().for_each(|product| compiled.fates[product] = Fate::Fused);
         }
     }
@@ -215,36 +280,81 @@ impl Body<'_> {
     fn obstacle(&self, compiled: &Compiled) -> Option<String> {
         let (nest, optimisation) = (self.nest, self.optimisation);
         let name = |access: &Access| self.program.arrays[access.array].name.clone();
-        let executed = || nest.ops.iter().zip(&compiled.fates).filter(|(_, fate)| matches!(fate, Fate::Executed | Fate::Fused)).map(|(op, _)| op);
-        let is_collapsed = self.program.ancestry(self.id).enumerate().any(|(depth, outer)| depth > 0 && self.program.loops[outer].collapse > depth);
+        let executed = || {
+            nest.ops
+                .iter()
+                .zip(&compiled.fates)
+                .filter(|(_, fate)| matches!(fate, Fate::Executed | Fate::Fused))
+                .map(|(op, _)| op)
+        };
+        let is_collapsed = self
+            .program
+            .ancestry(self.id)
+            .enumerate()
+            .any(|(depth, outer)| depth > 0 && self.program.loops[outer].collapse > depth);
         if optimisation.level == 0 || !(optimisation.vectorises || nest.is_simd) {
             return Some("the compiler flags do not ask for it".to_owned());
-        } else if is_collapsed && self.program.region_of(self.id).is_some_and(|region| region.placement == Placement::Threads) {
+        } else if is_collapsed
+            && self.program.region_of(self.id).is_some_and(|region| region.placement == Placement::Threads)
+        {
             return Some("it is collapsed with the loop around it".to_owned());
         }
         let unvectorisable = executed().find_map(|op| match &op.kind {
             OpKind::Branch { exits: true, .. } => Some("data decides when it ends".to_owned()),
             OpKind::Arithmetic { name, format: Format::Opaque, .. } => Some(format!("it calls `{name}`")),
-            OpKind::Arithmetic { name, format: Format::Integer, .. } if name == DIVIDE => Some("it divides integers".to_owned()),
-            OpKind::Arithmetic { name, flops, .. } if *flops > 0.0 && op.is_guarded && op.weight < 1.0 && !optimisation.speculates && optimisation.vector.0 < 64.0 => {
+            OpKind::Arithmetic { name, format: Format::Integer, .. } if name == DIVIDE => {
+                Some("it divides integers".to_owned())
+            }
+            OpKind::Arithmetic { name, flops, .. }
+                if *flops > 0.0
+                    && op.is_guarded
+                    && op.weight < 1.0
+                    && !optimisation.speculates
+                    && optimisation.vector.0 < 64.0 =>
+            {
                 Some(format!("a conditional `{name}` may trap (see -fno-trapping-math)"))
             }
-            OpKind::Arithmetic { name, .. } if name == "sqrt" => (!optimisation.skips_errno).then(|| "`sqrt` may set errno (see -fno-math-errno)".to_owned()),
-            OpKind::Arithmetic { name, .. } if ![ADD, MULTIPLY, DIVIDE, COMPARE, SELECT, CONVERT].iter().chain(&INSTRUCTIONS).any(|plain| plain == name) => {
+            OpKind::Arithmetic { name, .. } if name == "sqrt" => {
+                (!optimisation.skips_errno).then(|| "`sqrt` may set errno (see -fno-math-errno)".to_owned())
+            }
+            OpKind::Arithmetic { name, .. }
+                if ![ADD, MULTIPLY, DIVIDE, COMPARE, SELECT, CONVERT]
+                    .iter()
+                    .chain(&INSTRUCTIONS)
+                    .any(|plain| plain == name) =>
+            {
                 (!optimisation.is_fast_math).then(|| format!("it calls `{name}` (see -ffast-math)"))
             }
             OpKind::Access(id) if self.program.accesses[*id].is_atomic => Some("it has an atomic update".to_owned()),
-            OpKind::Access(id) if self.program.accesses[*id].is_store && self.program.accesses[*id].is_random => Some(format!("it scatters into `{}`", name(&self.program.accesses[*id]))),
+            OpKind::Access(id) if self.program.accesses[*id].is_store && self.program.accesses[*id].is_random => {
+                Some(format!("it scatters into `{}`", name(&self.program.accesses[*id])))
+            }
             _ => None,
         });
-        let may_reorder = |carry: &Carry| optimisation.reassociates || nest.is_simd || !is_floating(&nest.ops[carry.from]) && !nest.ops[carry.from].inputs.iter().any(|input| is_floating(&nest.ops[*input]));
-        let is_sum = |carry: &Carry| nest.ops[carry.to + 1..=carry.from.max(carry.to)].iter().filter(|op| op.inputs.contains(&carry.to)).all(|op| is_named(op, &[ADD]));
-        let recurrence = compiled.carries.iter().find(|carry| !(carry.is_reduction && (may_reorder(carry) || is_sum(carry))) && (carry.trips as f64) < self.lanes());
+        let may_reorder = |carry: &Carry| {
+            optimisation.reassociates
+                || nest.is_simd
+                || !is_floating(&nest.ops[carry.from])
+                    && !nest.ops[carry.from].inputs.iter().any(|input| is_floating(&nest.ops[*input]))
+        };
+        let is_sum = |carry: &Carry| {
+            nest.ops[carry.to + 1..=carry.from.max(carry.to)]
+                .iter()
+                .filter(|op| op.inputs.contains(&carry.to))
+                .all(|op| is_named(op, &[ADD]))
+        };
+        let recurrence = compiled.carries.iter().find(|carry| {
+            !(carry.is_reduction && (may_reorder(carry) || is_sum(carry))) && (carry.trips as f64) < self.lanes()
+        });
         let carried = recurrence.map(|carry| match nest.ops[carry.to].kind {
-            OpKind::Access(id) if self.program.accesses[id].stride(self.id) == 0.0 && compiled.fates[carry.from] == Fate::Executed => {
+            OpKind::Access(id)
+                if self.program.accesses[id].stride(self.id) == 0.0 && compiled.fates[carry.from] == Fate::Executed =>
+            {
                 format!("the sum in `{}` may overlap what the loop reads", name(&self.program.accesses[id]))
             }
-            OpKind::Access(id) => format!("each trip reads what an earlier one wrote to `{}`", name(&self.program.accesses[id])),
+            OpKind::Access(id) => {
+                format!("each trip reads what an earlier one wrote to `{}`", name(&self.program.accesses[id]))
+            }
             _ => "each trip needs a value from the last".to_owned(),
         });
         unvectorisable.or(carried).or_else(|| self.overlap_obstacle(compiled).filter(|_| !nest.is_simd))
@@ -254,11 +364,22 @@ impl Body<'_> {
     fn overlap_obstacle(&self, compiled: &Compiled) -> Option<String> {
         let mut tests = std::collections::BTreeSet::new();
         // Accesses a constant distance apart share one test.
-        let segment = |access: &Access| (access.array, access.offset.filter(|monomial| !monomial.is_empty()), (access.offset.constant_term().to_f64() / 256.0).round() as i64);
+        let segment = |access: &Access| {
+            (
+                access.array,
+                access.offset.filter(|monomial| !monomial.is_empty()),
+                (access.offset.constant_term().to_f64() / 256.0).round() as i64,
+            )
+        };
         for (_, store) in self.stores().filter(|(position, _)| compiled.fates[*position] == Fate::Executed) {
-            for (_, other) in self.accesses.iter().filter(|(_, other)| matches!(self.relation(store, other), Relation::Unknown)) {
+            for (_, other) in
+                self.accesses.iter().filter(|(_, other)| matches!(self.relation(store, other), Relation::Unknown))
+            {
                 if other.is_random {
-                    return Some(format!("the indirect access to `{}` may overlap a store (see `restrict`)", self.program.arrays[other.array].name));
+                    return Some(format!(
+                        "the indirect access to `{}` may overlap a store (see `restrict`)",
+                        self.program.arrays[other.array].name
+                    ));
                 }
                 tests.insert((segment(store).min(segment(other)), segment(store).max(segment(other))));
             }
@@ -273,20 +394,43 @@ impl Body<'_> {
             OpKind::Arithmetic { format: Format::Single, .. } => Some(4.0),
             _ => None,
         });
-        (self.optimisation.vector.0 / self.accesses.iter().map(|(_, access)| access.bytes).chain(arithmetic).fold(8.0, f64::min)).max(1.0)
+        (self.optimisation.vector.0
+            / self.accesses.iter().map(|(_, access)| access.bytes).chain(arithmetic).fold(8.0, f64::min))
+        .max(1.0)
     }
 
     fn vectorise(&self, compiled: &mut Compiled) {
-        let is_floating_sum = |carry: &Carry| carry.is_reduction && self.nest.ops[carry.to..=carry.from.max(carry.to)].iter().any(|op| is_floating(op) && op.inputs.contains(&carry.to));
-        compiled.sums_in_order = !(self.optimisation.reassociates || self.nest.is_simd) && compiled.carries.iter().any(is_floating_sum);
+        let is_floating_sum = |carry: &Carry| {
+            carry.is_reduction
+                && self.nest.ops[carry.to..=carry.from.max(carry.to)]
+                    .iter()
+                    .any(|op| is_floating(op) && op.inputs.contains(&carry.to))
+        };
+        compiled.sums_in_order =
+            !(self.optimisation.reassociates || self.nest.is_simd) && compiled.carries.iter().any(is_floating_sum);
         (compiled.lanes, compiled.is_branch_free) = (self.lanes(), true);
-        let order = if compiled.sums_in_order { ", but its sum is kept in order (see -ffast-math or `simd reduction`)" } else { "" };
+        let order = if compiled.sums_in_order {
+            ", but its sum is kept in order (see -ffast-math or `simd reduction`)"
+        } else {
+            ""
+        };
         compiled.notes.push(format!("vectorised, {} lanes{order}", compiled.lanes));
         // Once overlap has been tested for, nothing can change what does not move.
-        for (position, access) in self.accesses.iter().filter(|(position, access)| access.stride(self.id) == 0.0 && compiled.fates[*position] == Fate::Executed).collect::<Vec<_>>() {
+        for (position, access) in self
+            .accesses
+            .iter()
+            .filter(|(position, access)| access.stride(self.id) == 0.0 && compiled.fates[*position] == Fate::Executed)
+            .collect::<Vec<_>>()
+        {
             compiled.fates[*position] = if access.is_store { Fate::Executed } else { Fate::Hoisted };
         }
-        for (position, op) in self.nest.ops.iter().enumerate().filter(|(_, op)| matches!(op.kind, OpKind::Arithmetic { .. }) && !op.inputs.is_empty()) {
+        for (position, op) in self
+            .nest
+            .ops
+            .iter()
+            .enumerate()
+            .filter(|(_, op)| matches!(op.kind, OpKind::Arithmetic { .. }) && !op.inputs.is_empty())
+        {
             if op.inputs.iter().all(|input| compiled.fates[*input] == Fate::Hoisted) {
                 compiled.fates[position] = Fate::Hoisted;
             }

@@ -68,10 +68,22 @@ pub(super) fn work(program: &Program, id: LoopId, compiled: &Compiled, cpu: &Cpu
     let scalar_trips = if lanes > 1.0 { leftover.min(leftover % (lanes / 2.0) + 1.0) } else { length };
     let vector_steps = if lanes > 1.0 { (length - leftover) / lanes } else { 0.0 };
     let (scalar, vector) = (core.demand(1.0), core.demand(lanes));
-    let entry = if nest.index.is_none() { 0.0 } else if lanes > 1.0 { VECTOR_ENTRY } else { SCALAR_ENTRY } + compiled.fates.iter().filter(|fate| **fate == Fate::Hoisted).count() as f64;
+    let entry = if nest.index.is_none() {
+        0.0
+    } else if lanes > 1.0 {
+        VECTOR_ENTRY
+    } else {
+        SCALAR_ENTRY
+    } + compiled.fates.iter().filter(|fate| **fate == Fate::Hoisted).count() as f64;
     let per_entry = |of: fn(&Demand) -> f64| of(&scalar) * scalar_trips + of(&vector) * vector_steps;
-    let issue = ((per_entry(|demand| demand.instructions) + entry) / cpu.issue).max(if nest.index.is_some() { scalar_trips + vector_steps } else { 0.0 });
-    let floating = per_entry(|demand| demand.adder).max(per_entry(|demand| demand.multiplier)).max(per_entry(|demand| demand.floating) / cpu.floating_issue);
+    let issue = ((per_entry(|demand| demand.instructions) + entry) / cpu.issue).max(if nest.index.is_some() {
+        scalar_trips + vector_steps
+    } else {
+        0.0
+    });
+    let floating = per_entry(|demand| demand.adder)
+        .max(per_entry(|demand| demand.multiplier))
+        .max(per_entry(|demand| demand.floating) / cpu.floating_issue);
     let calls = per_entry(|demand| demand.calls);
     let mut limits = vec![
         (FLOATING, floating),
@@ -88,16 +100,27 @@ pub(super) fn work(program: &Program, id: LoopId, compiled: &Compiled, cpu: &Cpu
     let links = if compiled.sums_in_order || lanes == 1.0 { length } else { vector_steps + scalar_trips };
     // The next entry's chain starts while the window still holds the end of this one.
     let in_window = cpu.window / ((per_entry(|demand| demand.instructions) + entry) / links.max(1.0));
-    let overlap = if core.entries_are_independent() { (1.0 + in_window / links.max(1.0)).min(nest.entries.max(1.0)) } else { 1.0 };
+    let overlap = if core.entries_are_independent() {
+        (1.0 + in_window / links.max(1.0)).min(nest.entries.max(1.0))
+    } else {
+        1.0
+    };
     limits.push(("recurrence", chain * links / overlap));
-    let notes = (chain * links / overlap > throughput).then(|| format!("each trip waits {} cycles for the last", rounded(chain * links / length)));
+    let notes = (chain * links / overlap > throughput)
+        .then(|| format!("each trip waits {} cycles for the last", rounded(chain * links / length)));
 
-    let unforeseen = nest.ops.iter().zip(&compiled.fates).filter(|(_, fate)| **fate == Fate::Executed && !compiled.is_branch_free).map(|(op, _)| match op.kind {
-        OpKind::Branch { rarer, .. } => rarer * op.weight * nest.trips,
-        _ => 0.0,
-    });
+    let unforeseen = nest
+        .ops
+        .iter()
+        .zip(&compiled.fates)
+        .filter(|(_, fate)| **fate == Fate::Executed && !compiled.is_branch_free)
+        .map(|(op, _)| match op.kind {
+            OpKind::Branch { rarer, .. } => rarer * op.weight * nest.trips,
+            _ => 0.0,
+        });
     // The end of a loop that waits on its data is known long before the data arrives.
-    let is_surprise = nest.index.is_some() && (nest.is_uneven || scalar_trips + vector_steps > BRANCH_HISTORY) && notes.is_none();
+    let is_surprise =
+        nest.index.is_some() && (nest.is_uneven || scalar_trips + vector_steps > BRANCH_HISTORY) && notes.is_none();
     Work {
         limits: limits.into_iter().map(|(name, cycles)| (name, Cycles(cycles * nest.entries))).collect(),
         mispredictions: cpu.misprediction * (unforeseen.sum::<f64>() + if is_surprise { nest.entries } else { 0.0 }),
@@ -111,17 +134,24 @@ impl Core<'_> {
         let (cpu, op) = (self.cpu, &self.nest.ops[position]);
         let quick = Operation { latency: Cycles(1.0), interval: Cycles(0.0) };
         let is_single = format == Format::Single;
-        let divides_by_invariant = || op.inputs.len() < 2 && op.inputs.iter().all(|input| self.compiled.fates[*input] != Fate::Hoisted) || op.inputs.last().is_some_and(|input| self.compiled.fates[*input] == Fate::Hoisted);
-        let function = |name: &str| cpu.functions.get(&format!("{name}f")).filter(|_| is_single).or(cpu.functions.get(name)).copied();
+        let divides_by_invariant = || {
+            op.inputs.len() < 2 && op.inputs.iter().all(|input| self.compiled.fates[*input] != Fate::Hoisted)
+                || op.inputs.last().is_some_and(|input| self.compiled.fates[*input] == Fate::Hoisted)
+        };
+        let function = |name: &str| {
+            cpu.functions.get(&format!("{name}f")).filter(|_| is_single).or(cpu.functions.get(name)).copied()
+        };
         match (name, format) {
             (_, Format::Opaque) => (Unit::Call, function(name).unwrap_or(quick)),
             (DIVIDE, Format::Integer) => (Unit::Divider, cpu.divide_integer),
             (MULTIPLY, Format::Integer) => (Unit::Integer, Operation { latency: cpu.multiply.latency, ..quick }),
             (_, Format::Integer) => (Unit::Integer, quick),
-            (ADD, _) => match cpu.fma.filter(|_| op.inputs.iter().any(|input| self.compiled.fates[*input] == Fate::Fused)) {
-                Some(fused) => (Unit::Multiplier, fused),
-                None => (Unit::Adder, cpu.add),
-            },
+            (ADD, _) => {
+                match cpu.fma.filter(|_| op.inputs.iter().any(|input| self.compiled.fates[*input] == Fate::Fused)) {
+                    Some(fused) => (Unit::Multiplier, fused),
+                    None => (Unit::Adder, cpu.add),
+                }
+            }
             (MULTIPLY | "fma", _) => (Unit::Multiplier, cpu.multiply),
             (DIVIDE, _) if self.compiled.is_fast_math && divides_by_invariant() => (Unit::Multiplier, cpu.multiply),
             (DIVIDE, _) => (Unit::Divider, if is_single { cpu.divide_single } else { cpu.divide }),
@@ -129,7 +159,9 @@ impl Core<'_> {
             (CONVERT, _) => (Unit::Adder, cpu.add),
             (COMPARE | SELECT, _) => (Unit::Floating, quick),
             _ if INSTRUCTIONS.contains(&name) => (Unit::Floating, quick),
-            _ if ROUNDINGS.contains(&name) && (self.compiled.is_fast_math || !name.starts_with("fm")) => (Unit::Adder, cpu.add),
+            _ if ROUNDINGS.contains(&name) && (self.compiled.is_fast_math || !name.starts_with("fm")) => {
+                (Unit::Adder, cpu.add)
+            }
             ("fmin", _) => (Unit::Call, function("fmax").unwrap_or(cpu.add)),
             _ => (Unit::Call, function(name).or_else(|| function("exp")).unwrap_or(cpu.divide)),
         }
@@ -138,17 +170,27 @@ impl Core<'_> {
     /// What one step of `lanes` trips needs.
     fn demand(&self, lanes: f64) -> Demand {
         let (cpu, compiled) = (self.cpu, self.compiled);
-        let mut demand = Demand { instructions: if self.nest.index.is_some() { LOOP_CONTROL } else { 0.0 }, ..Demand::default() };
+        let mut demand =
+            Demand { instructions: if self.nest.index.is_some() { LOOP_CONTROL } else { 0.0 }, ..Demand::default() };
         let vectors = |bytes: f64| if lanes > 1.0 { (lanes * bytes / compiled.vector).max(1.0) } else { 1.0 };
         let mut strides: Vec<f64> = Vec::new();
-        for (position, op) in self.nest.ops.iter().enumerate().filter(|(position, _)| compiled.fates[*position] == Fate::Executed) {
+        for (position, op) in
+            self.nest.ops.iter().enumerate().filter(|(position, _)| compiled.fates[*position] == Fate::Executed)
+        {
             // A vector does the work of every lane, wanted or not.
             let weight = if lanes > 1.0 && op.weight > 1.0 / lanes { op.weight.ceil() } else { op.weight };
             match &op.kind {
                 OpKind::Arithmetic { name, format, count, .. } => {
                     let (unit, operation) = self.instruction(position, name, *format);
-                    let is_serial_sum = compiled.sums_in_order && compiled.carries.iter().any(|carry| op.inputs.contains(&carry.to));
-                    let issued = weight * count * if is_serial_sum { lanes } else { vectors(if *format == Format::Double { 8.0 } else { 4.0 }) };
+                    let is_serial_sum =
+                        compiled.sums_in_order && compiled.carries.iter().any(|carry| op.inputs.contains(&carry.to));
+                    let issued = weight
+                        * count
+                        * if is_serial_sum {
+                            lanes
+                        } else {
+                            vectors(if *format == Format::Double { 8.0 } else { 4.0 })
+                        };
                     let busy = issued * operation.interval.0;
                     match unit {
                         Unit::Adder => demand.adder += busy,
@@ -157,14 +199,20 @@ impl Core<'_> {
                         Unit::Call => demand.calls += busy,
                         Unit::Floating | Unit::Integer => {}
                     }
-                    demand.floating += if unit != Unit::Call && (unit != Unit::Integer || lanes > 1.0) { issued } else { 0.0 };
+                    demand.floating +=
+                        if unit != Unit::Call && (unit != Unit::Integer || lanes > 1.0) { issued } else { 0.0 };
                     demand.instructions += issued;
                 }
                 OpKind::Access(id) => {
                     let access = &self.program.accesses[*id];
                     let stride = access.stride(self.id).abs();
                     let is_whole = lanes > 1.0 && !access.is_random && stride <= access.bytes;
-                    let pieces = weight * if is_whole { vectors(access.bytes) } else { lanes * (access.bytes / compiled.vector).ceil() };
+                    let pieces = weight
+                        * if is_whole {
+                            vectors(access.bytes)
+                        } else {
+                            lanes * (access.bytes / compiled.vector).ceil()
+                        };
                     let (rate, port) = match (access.is_store, is_whole) {
                         (true, true) => (cpu.vector_stores, &mut demand.stores),
                         (true, false) => (cpu.stores, &mut demand.stores),
@@ -174,7 +222,8 @@ impl Core<'_> {
                     *port += if access.is_atomic && access.is_store { weight * cpu.atomic.0 } else { pieces / rate };
                     // Elements that are not adjacent are put into a vector, or taken out of one, by shuffles.
                     let shuffles = if lanes > 1.0 && !is_whole { pieces * (1.0 - 1.0 / lanes) } else { 0.0 };
-                    (demand.floating, demand.instructions) = (demand.floating + shuffles, demand.instructions + pieces.max(shuffles));
+                    (demand.floating, demand.instructions) =
+                        (demand.floating + shuffles, demand.instructions + pieces.max(shuffles));
                     if !strides.contains(&stride) && stride > access.bytes {
                         strides.push(stride);
                         demand.instructions += 1.0;
@@ -187,7 +236,8 @@ impl Core<'_> {
         if compiled.is_unoptimised {
             // Without optimisation every operand is fetched from the stack, and every address computed afresh.
             let operands = 3.0 * demand.instructions;
-            (demand.loads, demand.instructions) = (demand.loads + operands / cpu.loads, demand.instructions + 2.0 * operands);
+            (demand.loads, demand.instructions) =
+                (demand.loads + operands / cpu.loads, demand.instructions + 2.0 * operands);
         }
         demand
     }
@@ -198,8 +248,11 @@ impl Core<'_> {
             (OpKind::Arithmetic { name, format, .. }, Fate::Executed) => {
                 let (_, operation) = self.instruction(position, name, *format);
                 // A compiler keeps the multiplication out of a chain of sums where that makes the chain shorter.
-                let is_addend = name == ADD && self.compiled.fates[input] != Fate::Fused && self.compiled.carries.iter().any(|carry| carry.to == input && carry.trips == 1);
-                op.weight.min(1.0) * if is_addend { operation.latency.min(cpu.add.latency) } else { operation.latency }.0
+                let is_addend = name == ADD
+                    && self.compiled.fates[input] != Fate::Fused
+                    && self.compiled.carries.iter().any(|carry| carry.to == input && carry.trips == 1);
+                op.weight.min(1.0)
+                    * if is_addend { operation.latency.min(cpu.add.latency) } else { operation.latency }.0
             }
             (OpKind::Access(id), Fate::Executed) if !self.program.accesses[*id].is_store => self.traffic.latency(*id).0,
             _ => 0.0,
@@ -209,7 +262,8 @@ impl Core<'_> {
     /// The cycles per trip of the slowest cycle of dependences.
     fn recurrence(&self) -> f64 {
         let (ops, compiled) = (&self.nest.ops, self.compiled);
-        let from_stack = if compiled.is_unoptimised && self.nest.index.is_some() { self.cpu.forwarding.0 + 1.0 } else { 0.0 };
+        let from_stack =
+            if compiled.is_unoptimised && self.nest.index.is_some() { self.cpu.forwarding.0 + 1.0 } else { 0.0 };
         if compiled.carries.is_empty() {
             return from_stack;
         }
@@ -219,10 +273,16 @@ impl Core<'_> {
             for (position, op) in ops.iter().enumerate() {
                 let reused = if let Fate::Reused(source) = compiled.fates[position] { Some(source) } else { None };
                 // A predicted branch does not wait for its test; a selection does.
-                let waited_for = op.inputs.iter().copied().filter(|input| compiled.is_branch_free || !matches!(&ops[*input].kind, OpKind::Arithmetic { name, .. } if name == COMPARE));
+                let waited_for = op.inputs.iter().copied().filter(|input| {
+                    compiled.is_branch_free
+                        || !matches!(&ops[*input].kind, OpKind::Arithmetic { name, .. } if name == COMPARE)
+                });
                 let own = waited_for.chain(reused).map(|input| times[input] + self.latency(position, op, input));
                 let carried = compiled.carries.iter().filter(|carry| carry.to == position && carry.trips <= trip);
-                let passed = carried.map(|carry| finished[trip - carry.trips][carry.from] + if carry.through_memory { self.cpu.forwarding.0 } else { 0.0 });
+                let passed = carried.map(|carry| {
+                    finished[trip - carry.trips][carry.from]
+                        + if carry.through_memory { self.cpu.forwarding.0 } else { 0.0 }
+                });
                 times[position] = own.chain(passed).fold(0.0, f64::max);
             }
             finished.push(times);

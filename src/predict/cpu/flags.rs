@@ -27,7 +27,11 @@ impl Optimisation {
     pub fn new(flags: &Flags, cpu: &Cpu) -> Self {
         let flags = flags.as_slice();
         let last = |prefix: &str| flags.iter().rev().find_map(|flag| flag.strip_prefix(prefix));
-        let switch = |name: &str| flags.iter().rev().find_map(|flag| (flag.strip_prefix("-f")?.trim_start_matches("no-") == name).then(|| !flag.starts_with("-fno-")));
+        let switch = |name: &str| {
+            flags.iter().rev().find_map(|flag| {
+                (flag.strip_prefix("-f")?.trim_start_matches("no-") == name).then(|| !flag.starts_with("-fno-"))
+            })
+        };
         let level = match last("-O") {
             None | Some("0") => 0,
             Some("" | "1" | "g") => 1,
@@ -38,13 +42,24 @@ impl Optimisation {
         let is_unsafe = switch("unsafe-math-optimizations").unwrap_or(is_fast_math);
         let is_baseline = |target: &str| matches!(target, "x86-64" | "x86-64-v2" | "core2" | "nehalem" | "westmere");
         let is_tuned = last("-march=").or(last("-mcpu=")).is_some_and(|target| !is_baseline(target));
-        let widest = if is_tuned { cpu.vector } else if last("-mavx").is_some() { cpu.vector.min(Bytes(32.0)) } else { BASELINE_VECTOR.min(cpu.vector) };
-        let preferred = last("-mprefer-vector-width=").and_then(|bits| bits.parse::<f64>().ok()).map(|bits| Bytes(bits / 8.0));
+        let widest = if is_tuned {
+            cpu.vector
+        } else if last("-mavx").is_some() {
+            cpu.vector.min(Bytes(32.0))
+        } else {
+            BASELINE_VECTOR.min(cpu.vector)
+        };
+        let preferred =
+            last("-mprefer-vector-width=").and_then(|bits| bits.parse::<f64>().ok()).map(|bits| Bytes(bits / 8.0));
         Self {
             level,
             vectorises: level > 0 && switch("tree-vectorize").or(switch("vectorize")).unwrap_or(level == 3),
             vector: preferred.map_or(widest, |preferred| preferred.min(widest)),
-            fuses: cpu.fma.is_some() && level > 1 && (is_tuned || last("-mfma").is_some()) && last("-ffp-contract=") != Some("off") && last("-std=").is_none_or(|standard| !standard.starts_with('c') || standard.starts_with("c++")),
+            fuses: cpu.fma.is_some()
+                && level > 1
+                && (is_tuned || last("-mfma").is_some())
+                && last("-ffp-contract=") != Some("off")
+                && last("-std=").is_none_or(|standard| !standard.starts_with('c') || standard.starts_with("c++")),
             reassociates: switch("associative-math").unwrap_or(is_unsafe),
             is_fast_math: is_unsafe,
             skips_errno: !switch("math-errno").unwrap_or(!is_fast_math),

@@ -23,7 +23,9 @@ pub(super) fn costs(program: &Program, cpu: &Cpu, is_offloaded: &[bool], threads
     let teams = threads::teams(program, f64::from(threads.min(cpu.cores)));
     let traffic = Traffic::new(program, cpu, &teams, is_offloaded, options.cold);
     let model = Model { program, cpu, optimisation, teams: &teams, traffic };
-    (0..program.loops.len()).map(|id| if is_offloaded[id] || program.loops[id].trips == 0.0 { Cost::default() } else { model.cost(id) }).collect()
+    (0..program.loops.len())
+        .map(|id| if is_offloaded[id] || program.loops[id].trips == 0.0 { Cost::default() } else { model.cost(id) })
+        .collect()
 }
 
 struct Model<'a> {
@@ -44,13 +46,17 @@ impl Model<'_> {
         let compiled = compiler::compile(self.program, id, &self.optimisation);
         let work = core::work(self.program, id, &compiled, cpu, &self.traffic);
         let on_busiest = |cycles: Cycles| cycles * team.share / cpu.clock;
-        let in_core: Vec<ResourceTime> = work.limits.iter().map(|(name, cycles)| ResourceTime::new(name, on_busiest(*cycles))).collect();
+        let in_core: Vec<ResourceTime> =
+            work.limits.iter().map(|(name, cycles)| ResourceTime::new(name, on_busiest(*cycles))).collect();
         let memory = self.traffic.of_loop(id);
         let core_time = longest(&in_core).map_or(Seconds(0.0), |longest| longest.seconds);
         let seconds = overlapped(core_time, memory.seconds, cpu.exposed);
-        let bound = longest(if core_time >= memory.seconds { &in_core } else { &memory.resources }).map(|resource| resource.name.clone()).unwrap_or_default();
+        let bound = longest(if core_time >= memory.seconds { &in_core } else { &memory.resources })
+            .map(|resource| resource.name.clone())
+            .unwrap_or_default();
         let notes = compiled.notes.into_iter().chain(work.notes).chain(team.note(id)).collect();
-        let mut cost = Cost { seconds, bound, resources: [in_core, memory.resources].concat(), fills: memory.fills, notes };
+        let mut cost =
+            Cost { seconds, bound, resources: [in_core, memory.resources].concat(), fills: memory.fills, notes };
         cost.add(ResourceTime::new("branches", on_busiest(work.mispredictions)));
         cost.add(ResourceTime::new("page faults", memory.page_faults));
         threads::overheads(self.program, id, team, cpu).into_iter().for_each(|overhead| cost.add(overhead));
@@ -67,20 +73,35 @@ impl Model<'_> {
         for bulk in uses {
             let threads = (self.teams[id].threads * bulk.tasks).clamp(1.0, self.teams[id].available);
             if bulk.is_flops {
-                let lanes = cpu.vector.0 / if bulk.has(vocabulary::SINGLE) || bulk.has(vocabulary::INTEGER) { 4.0 } else { 8.0 };
-                let special = bulk.traits.iter().find_map(|name| cpu.functions.get(name).or((name == vocabulary::DIVIDE).then_some(&cpu.divide)));
-                floating += special.unwrap_or(&cpu.add).interval * (bulk.instructions(lanes, cpu.fma.is_some()) / threads) / cpu.clock;
+                let lanes = cpu.vector.0
+                    / if bulk.has(vocabulary::SINGLE) || bulk.has(vocabulary::INTEGER) { 4.0 } else { 8.0 };
+                let special = bulk
+                    .traits
+                    .iter()
+                    .find_map(|name| cpu.functions.get(name).or((name == vocabulary::DIVIDE).then_some(&cpu.divide)));
+                floating += special.unwrap_or(&cpu.add).interval
+                    * (bulk.instructions(lanes, cpu.fma.is_some()) / threads)
+                    / cpu.clock;
                 continue;
             }
-            let holds_all = |cache: &&crate::machine::Cache| all_data.0 > 0.0 && all_data <= cache.size * (cache.usable * (threads / f64::from(cache.shared_by)).ceil());
+            let holds_all = |cache: &&crate::machine::Cache| {
+                all_data.0 > 0.0
+                    && all_data <= cache.size * (cache.usable * (threads / f64::from(cache.shared_by)).ceil())
+            };
             level = caches.iter().position(holds_all).unwrap_or(caches.len());
             let moved = Bytes(bulk.traffic(cpu.l1.line.0));
-            let from_dram = (cpu.core_dram.many_streams * threads).min(cpu.dram.sustained(Pattern::stream(cpu.l1.line)).bandwidth);
-            memory += caches.get(level).map_or(moved / from_dram, |cache| cache.stream * (moved / cache.line / threads) / cpu.clock);
+            let from_dram =
+                (cpu.core_dram.many_streams * threads).min(cpu.dram.sustained(Pattern::stream(cpu.l1.line)).bandwidth);
+            memory += caches
+                .get(level)
+                .map_or(moved / from_dram, |cache| cache.stream * (moved / cache.line / threads) / cpu.clock);
             bytes += moved.0;
         }
         cost.fills.iter_mut().take(level).for_each(|filled| *filled += bytes);
-        let mut both = [ResourceTime::new(core::FLOATING, floating), ResourceTime::moving(&traffic::level_name(cpu, level), bytes, memory)];
+        let mut both = [
+            ResourceTime::new(core::FLOATING, floating),
+            ResourceTime::moving(&traffic::level_name(cpu, level), bytes, memory),
+        ];
         both.sort_by(|a, b| a.seconds.0.total_cmp(&b.seconds.0));
         let [shorter, longer] = both;
         cost.resources.push(shorter);

@@ -54,38 +54,64 @@ fn first_touches(reuses: &[Reuse]) -> f64 {
 impl<'a> Traffic<'a> {
     pub fn new(program: &'a Program, cpu: &'a Cpu, teams: &'a [Team], is_offloaded: &[bool], cold: bool) -> Self {
         let shared = teams.iter().enumerate().filter(|(id, team)| team.shared == Some(*id) && team.threads > 1.0);
-        let dealings: HashMap<LoopId, Dealing> = shared.map(|(id, team)| (id, Dealing { together: Vec::new(), advance: 1.0, share: 1.0 / team.threads })).collect();
+        let dealings: HashMap<LoopId, Dealing> = shared
+            .map(|(id, team)| (id, Dealing { together: Vec::new(), advance: 1.0, share: 1.0 / team.threads }))
+            .collect();
         let all_threads = View { hidden: is_offloaded.to_vec(), ..View::default() };
         let one_thread = View { dealings, hidden: is_offloaded.to_vec(), ..View::default() };
         let mut analysed: HashMap<(u64, bool), Vec<Profile>> = HashMap::new();
         let key = |line: Bytes, is_private: bool| (line.0 as u64, is_private && !one_thread.dealings.is_empty());
         let caches = cpu.caches();
-        for (line, is_private) in caches.iter().map(|cache| key(cache.line, cache.shared_by == 1)).chain([key(cpu.tlb.page, true)]) {
-            analysed.entry((line, is_private)).or_insert_with(|| reuse::analyse(program, line as f64, if is_private { &one_thread } else { &all_threads }, cold));
+        for (line, is_private) in
+            caches.iter().map(|cache| key(cache.line, cache.shared_by == 1)).chain([key(cpu.tlb.page, true)])
+        {
+            analysed.entry((line, is_private)).or_insert_with(|| {
+                reuse::analyse(program, line as f64, if is_private { &one_thread } else { &all_threads }, cold)
+            });
         }
         let mut traffic = Self { program, cpu, teams, misses: Vec::new() };
-        traffic.misses = program.accesses.iter().enumerate().map(|(id, access)| {
-            let threads = teams[access.home].shared.map_or(1.0, |shared| teams[shared].threads);
-            let mut misses = Misses::default();
-            for (level, cache) in caches.iter().enumerate() {
-                let profile = &analysed[&key(cache.line, cache.shared_by == 1)][id];
-                let missing = |reuses: &[Reuse]| reuses.iter().map(|reuse| traffic.missing(reuse, level, cache, access)).sum::<f64>() * if cache.shared_by == 1 { threads } else { 1.0 };
-                let within = |lines: f64, above: Option<&f64>| lines.min(above.copied().unwrap_or(f64::INFINITY));
-                misses.read.push(within(missing(&profile.touched), misses.read.last()));
-                misses.written.push(within(missing(&profile.dirtied), misses.written.last()));
-                misses.fresh_lines = first_touches(&profile.touched).min(misses.read[level]) * f64::from(program.arrays[access.array].is_fresh);
-            }
-            let pages = &analysed[&key(cpu.tlb.page, true)][id].touched;
-            misses.pages = threads * pages.iter().map(|reuse| reuse.lines * cpu.tlb.miss_ratio(reuse.distance / cpu.tlb.page.0)).sum::<f64>();
-            misses.fresh_pages = (threads * first_touches(pages)).min(program.arrays[access.array].bytes / cpu.tlb.page.0) * f64::from(program.arrays[access.array].is_fresh);
-            misses
-        }).collect();
+        traffic.misses = program
+            .accesses
+            .iter()
+            .enumerate()
+            .map(|(id, access)| {
+                let threads = teams[access.home].shared.map_or(1.0, |shared| teams[shared].threads);
+                let mut misses = Misses::default();
+                for (level, cache) in caches.iter().enumerate() {
+                    let profile = &analysed[&key(cache.line, cache.shared_by == 1)][id];
+                    let missing = |reuses: &[Reuse]| {
+                        reuses.iter().map(|reuse| traffic.missing(reuse, level, cache, access)).sum::<f64>()
+                            * if cache.shared_by == 1 { threads } else { 1.0 }
+                    };
+                    let within = |lines: f64, above: Option<&f64>| lines.min(above.copied().unwrap_or(f64::INFINITY));
+                    misses.read.push(within(missing(&profile.touched), misses.read.last()));
+                    misses.written.push(within(missing(&profile.dirtied), misses.written.last()));
+                    misses.fresh_lines = first_touches(&profile.touched).min(misses.read[level])
+                        * f64::from(program.arrays[access.array].is_fresh);
+                }
+                let pages = &analysed[&key(cpu.tlb.page, true)][id].touched;
+                misses.pages = threads
+                    * pages
+                        .iter()
+                        .map(|reuse| reuse.lines * cpu.tlb.miss_ratio(reuse.distance / cpu.tlb.page.0))
+                        .sum::<f64>();
+                misses.fresh_pages = (threads * first_touches(pages))
+                    .min(program.arrays[access.array].bytes / cpu.tlb.page.0)
+                    * f64::from(program.arrays[access.array].is_fresh);
+                misses
+            })
+            .collect();
         traffic
     }
 
     fn missing(&self, reuse: &Reuse, level: usize, cache: &Cache, access: &Access) -> f64 {
         let (caches, team) = (self.cpu.caches(), &self.teams[access.home]);
-        let capacity = cache.size + if cache.is_victim { caches[level.saturating_sub(1)].size * f64::from(cache.shared_by).min(team.threads) } else { Bytes(0.0) };
+        let capacity = cache.size
+            + if cache.is_victim {
+                caches[level.saturating_sub(1)].size * f64::from(cache.shared_by).min(team.threads)
+            } else {
+                Bytes(0.0)
+            };
         // Beyond a page, the system's placement of pages spreads addresses over the sets, if the cache is a real one.
         let way = cache.size / f64::from(cache.ways);
         let mut load = reuse.load(capacity.0, if cache.spread > 0.0 { way.min(self.cpu.tlb.page) } else { way }.0);
@@ -105,7 +131,11 @@ impl<'a> Traffic<'a> {
         let (caches, runs) = (self.cpu.caches(), self.program.accesses[id].runs);
         let from_dram = caches[caches.len() - 1].latency + self.cpu.dram.latency(0.0) * self.cpu.clock;
         let latencies: Vec<Cycles> = caches.iter().map(|cache| cache.latency).chain([from_dram]).collect();
-        let steps = self.misses[id].read.iter().zip(latencies.windows(2)).map(|(lines, pair)| (pair[1] - pair[0]) * (lines / runs).min(1.0));
+        let steps = self.misses[id]
+            .read
+            .iter()
+            .zip(latencies.windows(2))
+            .map(|(lines, pair)| (pair[1] - pair[0]) * (lines / runs).min(1.0));
         latencies[0] + steps.sum()
     }
 
@@ -124,22 +154,35 @@ impl<'a> Traffic<'a> {
 
     pub fn of_loop(&self, id: LoopId) -> LoopTraffic {
         let (cpu, team, caches) = (self.cpu, &self.teams[id], self.cpu.caches());
-        let own = || self.program.loops[id].accesses().map(|access| (&self.program.accesses[access], &self.misses[access]));
+        let own =
+            || self.program.loops[id].accesses().map(|access| (&self.program.accesses[access], &self.misses[access]));
         let (mut resources, mut seconds) = (Vec::new(), Seconds(0.0));
         for level in 1..=caches.len() {
             let served = |misses: &[f64]| misses[level - 1] - misses.get(level).unwrap_or(&0.0);
             // The system has just zeroed a new page, so its lines are near.
-            let read = |misses: &Misses| served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()));
+            let read = |misses: &Misses| {
+                served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()))
+            };
             let scattered: f64 = own().map(|(access, misses)| read(misses) * self.scattered(access)).sum();
-            let (streamed, written) = (own().map(|(_, misses)| read(misses)).sum::<f64>() - scattered, own().map(|(_, misses)| served(&misses.written)).sum::<f64>());
+            let (streamed, written) = (
+                own().map(|(_, misses)| read(misses)).sum::<f64>() - scattered,
+                own().map(|(_, misses)| served(&misses.written)).sum::<f64>(),
+            );
             let line = caches[level - 1].line;
             let time = match caches.get(level) {
-                Some(cache) => (cache.stream * streamed + cache.scatter * scattered + cache.write * written) * team.share / cpu.clock,
+                Some(cache) => {
+                    (cache.stream * streamed + cache.scatter * scattered + cache.write * written) * team.share
+                        / cpu.clock
+                }
                 None => {
                     let widest = own().map(|(_, misses)| read(misses)).fold(f64::MIN_POSITIVE, f64::max);
-                    let alone = (MANY_STREAMS / ((streamed + scattered) / widest).clamp(1.0, MANY_STREAMS) - 1.0) / (MANY_STREAMS - 1.0);
-                    let per_line = line / cpu.core_dram.many_streams * (1.0 - alone) + line / cpu.core_dram.one_stream * alone;
-                    let on_core = (per_line * streamed + cpu.core_dram.scatter * scattered + cpu.core_dram.write * written) * team.share;
+                    let alone = (MANY_STREAMS / ((streamed + scattered) / widest).clamp(1.0, MANY_STREAMS) - 1.0)
+                        / (MANY_STREAMS - 1.0);
+                    let per_line =
+                        line / cpu.core_dram.many_streams * (1.0 - alone) + line / cpu.core_dram.one_stream * alone;
+                    let on_core =
+                        (per_line * streamed + cpu.core_dram.scatter * scattered + cpu.core_dram.write * written)
+                            * team.share;
                     on_core.max(self.shared_dram_time(line, streamed, scattered, written))
                 }
             };
@@ -148,13 +191,20 @@ impl<'a> Traffic<'a> {
             seconds = overlapped(seconds, time, cpu.exposed);
         }
         // A stream's own page misses are part of its calibrated bandwidth.
-        let walks = cpu.tlb.miss * own().map(|(access, misses)| misses.pages * self.scattered(access)).sum::<f64>() * team.share / cpu.clock;
+        let walks = cpu.tlb.miss
+            * own().map(|(access, misses)| misses.pages * self.scattered(access)).sum::<f64>()
+            * team.share
+            / cpu.clock;
         resources.push(ResourceTime::new("TLB", walks));
         LoopTraffic {
             seconds: seconds + walks,
             page_faults: cpu.page_fault * (own().map(|(_, misses)| misses.fresh_pages).sum::<f64>() * team.share),
             resources,
-            fills: caches.iter().enumerate().map(|(level, cache)| own().fold(0.0, |sum, (_, misses)| sum + misses.read[level]) * cache.line.0).collect(),
+            fills: caches
+                .iter()
+                .enumerate()
+                .map(|(level, cache)| own().fold(0.0, |sum, (_, misses)| sum + misses.read[level]) * cache.line.0)
+                .collect(),
         }
     }
 
@@ -163,7 +213,12 @@ impl<'a> Traffic<'a> {
         let (dram, lines) = (&self.cpu.dram, (streamed + scattered + written).max(f64::MIN_POSITIVE));
         let rate = |pattern: Pattern| dram.sustained(Pattern { written: written / lines, ..pattern }).bandwidth;
         // A bandwidth measured with reads says only that much about writes: they cost what they cost one core.
-        let write_cost = if dram.peak().is_none() { (self.cpu.core_dram.write / (line / self.cpu.core_dram.many_streams)).min(1.0) } else { 1.0 };
-        line * (streamed + written * write_cost) / rate(Pattern::stream(line)) + line * scattered / rate(Pattern::random(line))
+        let write_cost = if dram.peak().is_none() {
+            (self.cpu.core_dram.write / (line / self.cpu.core_dram.many_streams)).min(1.0)
+        } else {
+            1.0
+        };
+        line * (streamed + written * write_cost) / rate(Pattern::stream(line))
+            + line * scattered / rate(Pattern::random(line))
     }
 }

@@ -31,7 +31,10 @@ pub(super) struct Kernel {
 
 /// The parallel loops around `id` and itself, innermost first.
 pub(super) fn thread_loops(program: &Program, id: LoopId) -> Vec<LoopId> {
-    program.ancestry(id).filter(|outer| program.loops[*outer].is_parallel && program.loops[*outer].region.is_some()).collect()
+    program
+        .ancestry(id)
+        .filter(|outer| program.loops[*outer].is_parallel && program.loops[*outer].region.is_some())
+        .collect()
 }
 
 /// How many threads could run the statements of `id` at once.
@@ -43,7 +46,10 @@ pub(super) fn width(program: &Program, id: LoopId) -> f64 {
 pub(super) fn kernels(program: &Program, gpu: &Gpu, is_offloaded: &[bool]) -> Vec<Kernel> {
     let mut members: indexmap::IndexMap<LoopId, Vec<LoopId>> = indexmap::IndexMap::new();
     for id in (0..program.loops.len()).filter(|id| is_offloaded[*id] && program.loops[*id].trips > 0.0) {
-        members.entry(thread_loops(program, id).last().copied().or(program.loops[id].region).unwrap_or(id)).or_default().push(id);
+        members
+            .entry(thread_loops(program, id).last().copied().or(program.loops[id].region).unwrap_or(id))
+            .or_default()
+            .push(id);
     }
     members.into_iter().map(|(root, loops)| kernel(program, gpu, root, loops)).collect()
 }
@@ -51,11 +57,17 @@ pub(super) fn kernels(program: &Program, gpu: &Gpu, is_offloaded: &[bool]) -> Ve
 fn kernel(program: &Program, gpu: &Gpu, root: LoopId, loops: Vec<LoopId>) -> Kernel {
     let (region, warp) = (program.region_of(root), f64::from(gpu.warp));
     let wanted = loops.iter().map(|id| width(program, *id)).fold(1.0, f64::max);
-    let block = region.and_then(|region| region.gang_size).unwrap_or(DEFAULT_BLOCK).min(gpu.threads.into()).min((wanted / warp).ceil() * warp);
+    let block = region
+        .and_then(|region| region.gang_size)
+        .unwrap_or(DEFAULT_BLOCK)
+        .min(gpu.threads.into())
+        .min((wanted / warp).ceil() * warp);
     let blocks = (wanted / block).ceil().min(region.and_then(|region| region.gangs).unwrap_or(f64::INFINITY));
     let threads = wanted.min(blocks * block);
-    let arrays: std::collections::HashSet<usize> = loops.iter().flat_map(|id| program.loops[*id].accesses()).map(|id| program.accesses[id].array).collect();
-    let (registers, padded) = (((BASE_REGISTERS + 2.0 * arrays.len() as f64) / 4.0).ceil() * 4.0, (block / warp).ceil() * warp);
+    let arrays: std::collections::HashSet<usize> =
+        loops.iter().flat_map(|id| program.loops[*id].accesses()).map(|id| program.accesses[id].array).collect();
+    let (registers, padded) =
+        (((BASE_REGISTERS + 2.0 * arrays.len() as f64) / 4.0).ceil() * 4.0, (block / warp).ceil() * warp);
     let limits = [gpu.blocks.into(), f64::from(gpu.threads) / padded, f64::from(gpu.registers) / (padded * registers)];
     let resident_blocks = limits.into_iter().fold(f64::INFINITY, f64::min).floor().max(1.0);
     let holds_kernels = program.subtree(root).any(|id| program.loops[id].is_parallel);

@@ -13,7 +13,12 @@ pub(super) fn located(program: &Program, mut access: Access, subscript: Option<O
     loops.reverse();
     let middle = |id: LoopId| (program.loops[id].mean_trips() / 2.0).floor();
     let offset_at = |moved: LoopId, trip: f64| {
-        let position = |symbol: &Symbol| loops.iter().find(|id| program.loops[**id].index.as_ref() == Some(symbol)).map_or(0.0, |id| if *id == moved { trip } else { middle(*id) });
+        let position = |symbol: &Symbol| {
+            loops
+                .iter()
+                .find(|id| program.loops[**id].index.as_ref() == Some(symbol))
+                .map_or(0.0, |id| if *id == moved { trip } else { middle(*id) })
+        };
         access.offset.approximate(&position)
     };
     let stride = |id: LoopId| {
@@ -23,7 +28,9 @@ pub(super) fn located(program: &Program, mut access: Access, subscript: Option<O
             return slope.to_f64();
         }
         let span = (trips / 4.0).floor().clamp(1.0, SPAN);
-        let mut slopes = PROBES.map(|share| (share * trips).floor()).map(|from| (offset_at(id, from + span) - offset_at(id, from)) / span);
+        let mut slopes = PROBES
+            .map(|share| (share * trips).floor())
+            .map(|from| (offset_at(id, from + span) - offset_at(id, from)) / span);
         slopes.sort_by(f64::total_cmp);
         if slopes[1].is_finite() { slopes[1] } else { 0.0 }
     };
@@ -47,12 +54,18 @@ fn make_indirect(program: &Program, access: &mut Access, subscript: Option<(Loop
         }
         position = op.inputs.last().copied().filter(|_| index_load.is_none());
     }
-    let is_counter = index_load.is_none() && subscript.is_some_and(|(owner, position)| matches!(program.loops[owner].ops[position].kind, OpKind::Carried(_)));
-    let depth = access.strides.iter().position(|stride| stride.of == owner).map_or(access.strides.len(), |place| place + 1);
-    let extent = |strides: &[Stride]| strides.iter().map(|stride| stride.bytes.abs() * program.loops[stride.of].mean_trips()).fold(0.0, f64::max);
+    let is_counter = index_load.is_none()
+        && subscript
+            .is_some_and(|(owner, position)| matches!(program.loops[owner].ops[position].kind, OpKind::Carried(_)));
+    let depth =
+        access.strides.iter().position(|stride| stride.of == owner).map_or(access.strides.len(), |place| place + 1);
+    let extent = |strides: &[Stride]| {
+        strides.iter().map(|stride| stride.bytes.abs() * program.loops[stride.of].mean_trips()).fold(0.0, f64::max)
+    };
     let walk = extent(&access.strides[depth..]);
     // A counter that data steps, as in packing a list, moves on by one element each time that it is used.
-    let mut segment = if is_counter && walk == 0.0 { access.bytes * access.runs / program.loops[owner].trips } else { walk };
+    let mut segment =
+        if is_counter && walk == 0.0 { access.bytes * access.runs / program.loops[owner].trips } else { walk };
     access.is_random = segment == 0.0;
     for stride in access.strides[..depth].iter_mut().rev().filter(|stride| program.loops[stride.of].index.is_some()) {
         if index_load.is_none_or(|load| load.stride(stride.of) != 0.0) {

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Access, Array, Bulk, Direction, Format, Item, Loop, LoopId, Op, OpKind, Program, Region, Role, Transfer, address};
+use super::{
+    Access, Array, Bulk, Direction, Format, Item, Loop, LoopId, Op, OpKind, Program, Region, Role, Transfer, address,
+};
 use crate::aspen::vocabulary::{self as word};
 use crate::error::{Error, Result};
 use crate::flow::{self, Block, Context, Demand, Flow, Placement, Site, Step};
@@ -10,7 +12,12 @@ use crate::sym::{Atom, Poly};
 
 /// How many loops and operations a model may have once its calls are expanded.
 const MOST_PARTS: usize = 5_000_000;
-const OPERATION_FORMATS: [(&str, Format); 4] = [(word::SINGLE, Format::Single), (word::DOUBLE, Format::Double), (word::INTEGER, Format::Integer), (word::OPAQUE, Format::Opaque)];
+const OPERATION_FORMATS: [(&str, Format); 4] = [
+    (word::SINGLE, Format::Single),
+    (word::DOUBLE, Format::Double),
+    (word::INTEGER, Format::Integer),
+    (word::OPAQUE, Format::Opaque),
+];
 
 fn number(poly: &Poly) -> f64 {
     poly.as_number().map_or(0.0, |number| number.to_f64())
@@ -23,11 +30,16 @@ fn whole(demand: &Demand, name: &str) -> Option<i64> {
 impl Program {
     /// Expands `flow`, whose parameters all have values.
     pub fn new(flow: &Flow, generated: bool) -> Result<Self> {
-        let arrays = flow.data.iter().map(|data| Array { name: data.name.clone(), bytes: data.bytes.as_ref().map_or(0.0, number).max(0.0), is_fresh: false });
+        let arrays = flow.data.iter().map(|data| Array {
+            name: data.name.clone(),
+            bytes: data.bytes.as_ref().map_or(0.0, number).max(0.0),
+            is_fresh: false,
+        });
         let root = Loop { entries: 1.0, trips: 1.0, collapse: 1, ..Loop::default() };
         let program = Self { loops: vec![root], accesses: Vec::new(), arrays: arrays.collect() };
         let array_numbers = flow.data.iter().enumerate().map(|(place, data)| (data.name.as_str(), place)).collect();
-        let mut builder = Builder { flow, generated, program, array_numbers, results: HashMap::new(), carried: Vec::new(), parts: 0 };
+        let mut builder =
+            Builder { flow, generated, program, array_numbers, results: HashMap::new(), carried: Vec::new(), parts: 0 };
         builder.steps(&flow.steps, &Place { home: 0, context: Context::new(&flow.facts), is_guarded: false })?;
         Ok(builder.program)
     }
@@ -60,9 +72,13 @@ impl Builder<'_> {
         for step in steps {
             self.parts += 1;
             if self.parts > MOST_PARTS {
-                return Err(Error::new(format!("with its calls expanded the model has more than the limit of {MOST_PARTS} parts")).help("start lower in the call tree with --entry"));
+                return Err(Error::new(format!(
+                    "with its calls expanded the model has more than the limit of {MOST_PARTS} parts"
+                ))
+                .help("start lower in the call tree with --entry"));
             }
-            let starts_region = Placement::of(step, self.generated).filter(|_| self.program.loops[place.home].region.is_none());
+            let starts_region =
+                Placement::of(step, self.generated).filter(|_| self.program.loops[place.home].region.is_none());
             match (self.role(step, starts_region), step.site()) {
                 (Some(role), Some(site)) => {
                     let home = self.open(site, place, role, &place.context)?;
@@ -70,7 +86,12 @@ impl Builder<'_> {
                 }
                 _ => match step {
                     Step::Call(call) if self.program.loops[place.home].region.is_none() => {
-                        let home = self.open(&Site { label: None, at: call.at.clone() }, place, Role::Call(call.kernel.clone()), &place.context)?;
+                        let home = self.open(
+                            &Site { label: None, at: call.at.clone() },
+                            place,
+                            Role::Call(call.kernel.clone()),
+                            &place.context,
+                        )?;
                         self.steps(&call.body, &Place { home, context: place.context.clone(), is_guarded: false })?;
                     }
                     _ => self.step(step, place)?,
@@ -86,12 +107,25 @@ impl Builder<'_> {
         if let Some(placement) = placement {
             self.results.clear();
             let is_unmapped = marker.is_none_or(|marker| marker.has(word::UNMAPPED)) || placement == Placement::Threads;
-            let queue = marker.and_then(|marker| marker.has(word::QUEUE).then(|| whole(marker, word::QUEUE).unwrap_or(0)));
-            return Some(Role::Region(Region { placement, gangs: size(word::GANGS), gang_size: size(word::GANG_SIZE), queue, is_unmapped }));
+            let queue =
+                marker.and_then(|marker| marker.has(word::QUEUE).then(|| whole(marker, word::QUEUE).unwrap_or(0)));
+            return Some(Role::Region(Region {
+                placement,
+                gangs: size(word::GANGS),
+                gang_size: size(word::GANG_SIZE),
+                queue,
+                is_unmapped,
+            }));
         }
         let marker = marker?;
-        let depends = [(word::READS, false), (word::WRITES, true)].into_iter().flat_map(|(name, writes)| marker.arguments(name).filter_map(Poly::as_i64).map(move |object| (object, writes)));
-        if marker.has(word::TASK) { Some(Role::Task(depends.collect())) } else { marker.has(word::EXCLUSIVE).then_some(Role::Exclusive) }
+        let depends = [(word::READS, false), (word::WRITES, true)].into_iter().flat_map(|(name, writes)| {
+            marker.arguments(name).filter_map(Poly::as_i64).map(move |object| (object, writes))
+        });
+        if marker.has(word::TASK) {
+            Some(Role::Task(depends.collect()))
+        } else {
+            marker.has(word::EXCLUSIVE).then_some(Role::Exclusive)
+        }
     }
 
     /// Adds a loop that starts at `place` and whose body runs in `inside`.
@@ -100,7 +134,16 @@ impl Builder<'_> {
         let region = if matches!(role, Role::Region(_)) { Some(id) } else { self.program.loops[place.home].region };
         let (entries, trips) = (number(&place.context.runs()?), number(&inside.runs()?).max(0.0));
         self.program.loops[place.home].items.push(Item::Loop(id));
-        self.program.loops.push(Loop { site: site.clone(), parent: Some(place.home), region, role, entries, trips, collapse: 1, ..Loop::default() });
+        self.program.loops.push(Loop {
+            site: site.clone(),
+            parent: Some(place.home),
+            region,
+            role,
+            entries,
+            trips,
+            collapse: 1,
+            ..Loop::default()
+        });
         Ok(id)
     }
 
@@ -118,7 +161,8 @@ impl Builder<'_> {
                         *rarer = taken.min(1.0 - taken).max(0.0);
                     }
                 }
-                ways.into_iter().try_for_each(|(body, context)| self.steps(body, &Place { home: place.home, context, is_guarded }))
+                ways.into_iter()
+                    .try_for_each(|(body, context)| self.steps(body, &Place { home: place.home, context, is_guarded }))
             }
         }
     }
@@ -134,8 +178,12 @@ impl Builder<'_> {
         let added = &mut self.program.loops[home];
         (added.index, added.is_parallel, added.is_uneven) = (nest.index.clone(), nest.parallel, is_uneven);
         added.sloped_trips = (is_uneven && !nest.trips.atoms().any(is_capped)).then(|| nest.trips.clone());
-        (added.is_simd, added.on_demand) = (marker.is_some_and(|marker| marker.has(word::SIMD)), marker.is_some_and(|marker| marker.has(word::ON_DEMAND)));
-        (added.collapse, added.chunk, added.reductions) = (size(word::COLLAPSE).unwrap_or(1.0) as usize, size(word::CHUNK), size(word::REDUCTIONS).unwrap_or(0.0));
+        (added.is_simd, added.on_demand) = (
+            marker.is_some_and(|marker| marker.has(word::SIMD)),
+            marker.is_some_and(|marker| marker.has(word::ON_DEMAND)),
+        );
+        (added.collapse, added.chunk, added.reductions) =
+            (size(word::COLLAPSE).unwrap_or(1.0) as usize, size(word::CHUNK), size(word::REDUCTIONS).unwrap_or(0.0));
         self.steps(&nest.body, &Place { home, context, is_guarded: false })?;
         for (_, position, source) in self.carried.extract_if(.., |(owner, ..)| *owner == home) {
             let own = self.results.get(&source).filter(|(owner, _)| *owner == home).map(|(_, position)| *position);
@@ -151,21 +199,35 @@ impl Builder<'_> {
         let queue = demand.has(word::QUEUE).then(|| whole(demand, word::QUEUE).unwrap_or(0));
         let format = OPERATION_FORMATS.into_iter().find(|(name, _)| demand.has(name)).map(|(_, format)| format);
         let is_single = self.generated && block.tasks == Poly::int(1) && demand.amount.as_number().is_some();
-        let transfer = |direction: Direction| Ok(Item::Transfer(Transfer { direction, count: runs, bytes: total()?, queue }));
+        let transfer =
+            |direction: Direction| Ok(Item::Transfer(Transfer { direction, count: runs, bytes: total()?, queue }));
         let items = &mut self.program.loops[place.home].items;
         let kind = match (demand.resource.as_str(), array, demand.argument(word::AT)) {
             (word::MESSAGES, ..) => return transfer(Direction::BetweenNodes).map(|item| items.push(item)),
             (word::INTRACOMM, ..) => {
-                let ways = [(Direction::ToDevice, demand.has(word::COPYIN) || !demand.has(word::COPYOUT)), (Direction::FromDevice, demand.has(word::COPYOUT) || demand.has(word::COPY))];
-                return ways.into_iter().filter(|(_, is_used)| *is_used).try_for_each(|(direction, _)| transfer(direction).map(|item| items.push(item)));
+                let ways = [
+                    (Direction::ToDevice, demand.has(word::COPYIN) || !demand.has(word::COPYOUT)),
+                    (Direction::FromDevice, demand.has(word::COPYOUT) || demand.has(word::COPY)),
+                ];
+                return ways
+                    .into_iter()
+                    .filter(|(_, is_used)| *is_used)
+                    .try_for_each(|(direction, _)| transfer(direction).map(|item| items.push(item)));
             }
             (word::FLOPS, Some(array), _) if demand.amount.is_zero() => {
                 self.program.arrays[array].is_fresh |= demand.has(word::ALLOCATES);
                 items.extend(demand.has(word::STAGED).then_some(Item::Staged(array)));
                 return Ok(());
             }
-            (word::FLOPS, ..) if demand.has(word::WAIT) => return Ok(items.push(Item::Wait { queues: demand.arguments(word::WAIT).filter_map(Poly::as_i64).collect(), queue })),
-            (word::FLOPS, ..) if demand.has(word::BRANCH) => OpKind::Branch { rarer: 0.0, exits: demand.has(word::EXITS) },
+            (word::FLOPS, ..) if demand.has(word::WAIT) => {
+                return Ok(items.push(Item::Wait {
+                    queues: demand.arguments(word::WAIT).filter_map(Poly::as_i64).collect(),
+                    queue,
+                }));
+            }
+            (word::FLOPS, ..) if demand.has(word::BRANCH) => {
+                OpKind::Branch { rarer: 0.0, exits: demand.has(word::EXITS) }
+            }
             (word::FLOPS, ..) if is_single && format.is_none() && demand.has(word::ID) => OpKind::Carried(None),
             (word::FLOPS, ..) if is_single && format.is_some() && operation_name(demand).is_some() => {
                 let (name, flops) = (operation_name(demand).unwrap_or_default().to_owned(), number(&demand.amount));
@@ -186,27 +248,47 @@ impl Builder<'_> {
                     strides: Vec::new(),
                     is_random: false,
                 };
-                let subscript = demand.has(word::INDIRECT).then(|| demand.arguments(word::AFTER).last().and_then(|id| self.results.get(&id.as_i64()?)).copied());
+                let subscript = demand.has(word::INDIRECT).then(|| {
+                    demand.arguments(word::AFTER).last().and_then(|id| self.results.get(&id.as_i64()?)).copied()
+                });
                 self.program.accesses.push(address::located(&self.program, access, subscript));
                 OpKind::Access(self.program.accesses.len() - 1)
             }
             (resource @ (word::FLOPS | word::LOADS | word::STORES), ..) => {
                 let (amount, tasks) = (total()?, number(&place.context.sum(&block.tasks)?) / runs);
-                let (traits, element) = (demand.traits.iter().map(|(name, _)| name.clone()).collect(), demand.element.as_ref().map(number));
-                let bulk = Bulk { is_flops: resource == word::FLOPS, is_store: resource == word::STORES, amount, tasks, traits, element, stride: demand.argument(word::STRIDE).map(number) };
+                let (traits, element) =
+                    (demand.traits.iter().map(|(name, _)| name.clone()).collect(), demand.element.as_ref().map(number));
+                let bulk = Bulk {
+                    is_flops: resource == word::FLOPS,
+                    amount,
+                    tasks,
+                    traits,
+                    element,
+                    stride: demand.argument(word::STRIDE).map(number),
+                };
                 self.program.loops[place.home].bulk.extend((amount > 0.0).then_some(bulk));
                 return Ok(());
             }
             (word::ALLOCATES | word::FREES | "resizes", ..) => return Ok(()),
             (other, ..) => {
-                let error = Error::new(format!("a hardware machine does not serve the resource `{other}`")).at(&block.site.at);
-                return Err(error.help("it serves flops, loads, stores, intracomm and messages; an Aspen machine can define others"));
+                let error =
+                    Error::new(format!("a hardware machine does not serve the resource `{other}`")).at(&block.site.at);
+                return Err(error.help(
+                    "it serves flops, loads, stores, intracomm and messages; an Aspen machine can define others",
+                ));
             }
         };
         let sources: Vec<_> = demand.arguments(word::AFTER).filter_map(|id| self.results.get(&id.as_i64()?)).collect();
-        let inputs: Vec<usize> = sources.iter().filter(|(owner, _)| *owner == place.home).map(|(_, position)| *position).collect();
+        let inputs: Vec<usize> =
+            sources.iter().filter(|(owner, _)| *owner == place.home).map(|(_, position)| *position).collect();
         let home = &mut self.program.loops[place.home];
-        home.ops.push(Op { kind, weight: runs / home.trips, has_outer_input: inputs.len() < sources.len(), inputs, is_guarded: place.is_guarded });
+        home.ops.push(Op {
+            kind,
+            weight: runs / home.trips,
+            has_outer_input: inputs.len() < sources.len(),
+            inputs,
+            is_guarded: place.is_guarded,
+        });
         let position = home.ops.len() - 1;
         self.results.extend(whole(demand, word::ID).map(|id| (id, (place.home, position))));
         self.carried.extend(whole(demand, word::CARRIED).map(|source| (place.home, position, source)));

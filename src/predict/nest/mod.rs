@@ -86,7 +86,10 @@ pub enum Item {
     Loop(LoopId),
     Transfer(Transfer),
     /// For these queues, or for everything; `queue` waits instead of the host.
-    Wait { queues: Vec<i64>, queue: Option<i64> },
+    Wait {
+        queues: Vec<i64>,
+        queue: Option<i64>,
+    },
     /// A gang keeps this array in its fast memory.
     Staged(usize),
 }
@@ -123,12 +126,20 @@ pub struct Op {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum OpKind {
-    Arithmetic { name: String, format: Format, count: f64, flops: f64 },
+    Arithmetic {
+        name: String,
+        format: Format,
+        count: f64,
+        flops: f64,
+    },
     Access(AccessId),
     /// The previous trip's result of an operation of this body; `None` if of an inner loop or of nothing.
     Carried(Option<usize>),
     /// A branch on data, with the probability of its rarer way.
-    Branch { rarer: f64, exits: bool },
+    Branch {
+        rarer: f64,
+        exits: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -173,7 +184,6 @@ pub struct Stride {
 #[derive(Debug)]
 pub struct Bulk {
     pub is_flops: bool,
-    pub is_store: bool,
     pub amount: f64,
     /// The parallel tasks of its block.
     pub tasks: f64,
@@ -204,8 +214,12 @@ impl Loop {
     }
 
     pub fn flops(&self) -> f64 {
-        let each_trip = self.ops.iter().map(|op| if let OpKind::Arithmetic { flops, .. } = op.kind { flops * op.weight } else { 0.0 });
-        each_trip.sum::<f64>() * self.trips + self.bulk.iter().filter(|bulk| bulk.is_flops).map(|bulk| bulk.amount).sum::<f64>()
+        let each_trip = self
+            .ops
+            .iter()
+            .map(|op| if let OpKind::Arithmetic { flops, .. } = op.kind { flops * op.weight } else { 0.0 });
+        each_trip.sum::<f64>() * self.trips
+            + self.bulk.iter().filter(|bulk| bulk.is_flops).map(|bulk| bulk.amount).sum::<f64>()
     }
 }
 

@@ -38,16 +38,22 @@ impl Patch {
     }
 
     fn meets(&self, other: &Self) -> bool {
-        (0..DIMENSIONS).all(|dimension| self.low[dimension] < other.high[dimension] && other.low[dimension] < self.high[dimension])
+        (0..DIMENSIONS)
+            .all(|dimension| self.low[dimension] < other.high[dimension] && other.low[dimension] < self.high[dimension])
     }
 
     fn contains(&self, other: &Self) -> bool {
-        (0..DIMENSIONS).all(|dimension| self.low[dimension] <= other.low[dimension] && other.high[dimension] <= self.high[dimension])
+        (0..DIMENSIONS).all(|dimension| {
+            self.low[dimension] <= other.low[dimension] && other.high[dimension] <= self.high[dimension]
+        })
     }
 
     /// The least box around both, with the volume of both.
     fn joined(&self, other: &Self) -> Self {
-        let (low, high) = (std::array::from_fn(|d| self.low[d].min(other.low[d])), std::array::from_fn(|d| self.high[d].max(other.high[d])));
+        let (low, high) = (
+            std::array::from_fn(|d| self.low[d].min(other.low[d])),
+            std::array::from_fn(|d| self.high[d].max(other.high[d])),
+        );
         Self { low, high, fill: 1.0, gaps: self.gaps }.thinned(self.volume() + other.volume())
     }
 
@@ -78,7 +84,10 @@ pub fn gather(kept: &mut Vec<Patch>, more: Vec<Patch>) {
         }
         kept.retain(|other| !holds(&patch, other));
         let waste = |other: &Patch| other.joined(&patch).bounds() - other.bounds();
-        match (0..kept.len()).min_by(|a, b| waste(&kept[*a]).total_cmp(&waste(&kept[*b]))).filter(|_| kept.len() >= MOST_PATCHES) {
+        match (0..kept.len())
+            .min_by(|a, b| waste(&kept[*a]).total_cmp(&waste(&kept[*b])))
+            .filter(|_| kept.len() >= MOST_PATCHES)
+        {
             Some(nearest) => kept[nearest] = kept[nearest].joined(&patch),
             None => kept.push(patch),
         }
@@ -117,7 +126,7 @@ impl Cover {
         self.0.retain(|other| !(patch.fill >= other.fill && patch.contains(other)));
         if self.0.len() >= MOST_PIECES {
             let smallest = (0..self.0.len()).min_by(|a, b| self.0[*a].volume().total_cmp(&self.0[*b].volume()));
-            smallest.into_iter().for_each(|smallest| drop(self.0.swap_remove(smallest)));
+            self.0.swap_remove(smallest.unwrap_or(0));
         }
         self.0.push(*patch);
         fresh

@@ -22,7 +22,11 @@ pub fn grids(program: &Program, line: f64) -> Vec<Grid> {
         for stride in access.strides.iter().rev().filter(|stride| stride.bytes != 0.0) {
             let (step, trips) = (stride.bytes.abs(), program.loops[stride.of].mean_trips());
             // A stride that carries on where an inner one ends starts no new dimension.
-            let carries_on = inner.iter().any(|(smaller, reach)| *smaller <= step && step <= reach + line && step <= reach * (1.0 + 1e-9) + if *smaller <= line { line } else { 0.0 });
+            let carries_on = inner.iter().any(|(smaller, reach)| {
+                *smaller <= step
+                    && step <= reach + line
+                    && step <= reach * (1.0 + 1e-9) + if *smaller <= line { line } else { 0.0 }
+            });
             if step > line.max(access.bytes) && !carries_on {
                 candidates[access.array].push(step);
             }
@@ -40,9 +44,23 @@ pub fn grids(program: &Program, line: f64) -> Vec<Grid> {
             pitches.extend((best / last >= 1.5 && pitches.len() < DIMENSIONS).then(|| (best / last).round() * last));
         }
         let own = program.accesses.iter().filter(|access| access.array == array);
-        let is_unsized = known == 0.0 || own.into_iter().any(|access| !access.is_random && reach(program, access) > known * 2.0 && access.offset.atoms().all(|atom| matches!(atom, crate::sym::Atom::Symbol(_))));
+        let is_unsized = known == 0.0
+            || own.into_iter().any(|access| {
+                !access.is_random
+                    && reach(program, access) > known * 2.0
+                    && access.offset.atoms().all(|atom| matches!(atom, crate::sym::Atom::Symbol(_)))
+            });
         let is_random = program.accesses.iter().any(|access| access.array == array && access.is_random);
-        Grid { pitches, bytes: if !is_unsized { known } else if is_random && largest > 0.0 { largest } else { f64::INFINITY } }
+        Grid {
+            pitches,
+            bytes: if !is_unsized {
+                known
+            } else if is_random && largest > 0.0 {
+                largest
+            } else {
+                f64::INFINITY
+            },
+        }
     };
     candidates.into_iter().enumerate().map(grid).collect()
 }
@@ -66,7 +84,9 @@ impl Grid {
 
     /// How many steps along `dimension` make one along the next, or the whole array.
     fn length(&self, dimension: usize) -> f64 {
-        self.pitches.get(dimension + 1).map_or((self.bytes / self.pitches[dimension]).ceil(), |next| next / self.pitches[dimension])
+        self.pitches
+            .get(dimension + 1)
+            .map_or((self.bytes / self.pitches[dimension]).ceil(), |next| next / self.pitches[dimension])
     }
 
     /// The lines of one run of `access` at the given trips. An element stands for a whole line from its address:
@@ -76,7 +96,8 @@ impl Grid {
         let mut patch = Patch { low: [0.0; DIMENSIONS], high: [1.0; DIMENSIONS], fill: 1.0, gaps: [false; DIMENSIONS] };
         if access.is_random {
             let bytes = if self.bytes.is_finite() { self.bytes } else { access.runs * access.bytes }.max(width);
-            (0..self.pitches.len()).for_each(|dimension| patch.high[dimension] = self.length(dimension).min(bytes).max(1.0));
+            (0..self.pitches.len())
+                .for_each(|dimension| patch.high[dimension] = self.length(dimension).min(bytes).max(1.0));
             return patch.thinned(width);
         }
         // The constant offset is split so that the middle of the access's range lies inside its rows.
@@ -86,7 +107,8 @@ impl Grid {
                 std::array::from_fn(|dimension| sum[dimension] + steps[dimension] * trip(stride.of))
             })
         };
-        let (middle, here) = (at(&|id| ((program.loops[id].mean_trips() - 1.0) / 2.0).max(0.0).floor()), at(&|id| trips[id]));
+        let (middle, here) =
+            (at(&|id| ((program.loops[id].mean_trips() - 1.0) / 2.0).max(0.0).floor()), at(&|id| trips[id]));
         let mut rest = access.base + middle.iter().zip(&self.pitches).map(|(steps, pitch)| steps * pitch).sum::<f64>();
         for (dimension, pitch) in self.pitches.iter().enumerate().rev() {
             let coordinate = if dimension == 0 { rest } else { (rest / pitch).floor() };
@@ -111,7 +133,8 @@ impl Grid {
             let ends = [-behind * step, (count - 1.0 - behind) * step];
             swept.low[dimension] += ends[0].min(ends[1]);
             swept.high[dimension] += ends[0].max(ends[1]);
-            swept.gaps[dimension] = step.abs() > patch.extent(dimension) || (is_diagonal && count * step.abs() > patch.extent(dimension));
+            swept.gaps[dimension] =
+                step.abs() > patch.extent(dimension) || (is_diagonal && count * step.abs() > patch.extent(dimension));
         }
         // What runs over the end of a row goes on in the next.
         for dimension in 0..self.pitches.len() {
@@ -128,6 +151,9 @@ impl Grid {
     /// The width of a box's rows and the bytes between them; a pitch of 0 for one row.
     pub fn rows_of(&self, patch: &Patch, line: f64) -> (f64, f64) {
         let rows = (1..self.pitches.len()).find(|dimension| patch.extent(*dimension) > 1.0);
-        (patch.extent(0).max(line), rows.filter(|_| patch.fill > 0.01 || !patch.gaps[0]).map_or(0.0, |dimension| self.pitches[dimension]))
+        (
+            patch.extent(0).max(line),
+            rows.filter(|_| patch.fill > 0.01 || !patch.gaps[0]).map_or(0.0, |dimension| self.pitches[dimension]),
+        )
     }
 }

@@ -69,20 +69,42 @@ pub struct View {
 /// The profile of every access, for lines of `line` bytes. Unless `cold`, the program has just run before.
 pub fn analyse(program: &Program, line: f64, view: &View, cold: bool) -> Vec<Profile> {
     let mut slopes = vec![false; program.loops.len()];
-    for (id, trips) in program.loops.iter().enumerate().filter_map(|(id, nest)| Some((id, nest.sloped_trips.as_ref()?))) {
-        program.ancestry(id).for_each(|outer| slopes[outer] |= program.loops[outer].index.as_ref().is_some_and(|index| trips.mentions(index)));
+    for (id, trips) in program.loops.iter().enumerate().filter_map(|(id, nest)| Some((id, nest.sloped_trips.as_ref()?)))
+    {
+        program.ancestry(id).for_each(|outer| {
+            slopes[outer] |= program.loops[outer].index.as_ref().is_some_and(|index| trips.mentions(index))
+        });
     }
     let (profiles, sampled) = (vec![Profile::default(); program.accesses.len()], vec![0.0; program.accesses.len()]);
-    let mut analysis = Analysis { program, view, line, grids: grid::grids(program, line), slopes, trips: vec![0.0; program.loops.len()], profiles, sampled };
+    let mut analysis = Analysis {
+        program,
+        view,
+        line,
+        grids: grid::grids(program, line),
+        slopes,
+        trips: vec![0.0; program.loops.len()],
+        profiles,
+        sampled,
+    };
     let touches = analysis.body(0, 1.0, 0);
     let everything = if cold { f64::INFINITY } else { volume(&touches) };
     touches.iter().for_each(|touch| analysis.record(touch, touch.first, everything, 0, true));
     // The exact number of runs corrects for guards, last tiles and the coarseness of the strata.
     for ((profile, sampled), access) in analysis.profiles.iter_mut().zip(analysis.sampled).zip(&program.accesses) {
-        let dealt: f64 = access.strides.iter().filter_map(|stride| view.dealings.get(&stride.of)).map(|dealing| dealing.share / dealing.advance).product();
+        let dealt: f64 = access
+            .strides
+            .iter()
+            .filter_map(|stride| view.dealings.get(&stride.of))
+            .map(|dealing| dealing.share / dealing.advance)
+            .product();
         let ratio = if sampled > 0.0 { access.runs * dealt / sampled } else { 0.0 };
         let is_first = |reuse: &Reuse| reuse.within == 0 && reuse.is_between_trips;
-        profile.touched.iter_mut().chain(&mut profile.dirtied).filter(|reuse| !is_first(reuse)).for_each(|reuse| reuse.lines *= ratio);
+        profile
+            .touched
+            .iter_mut()
+            .chain(&mut profile.dirtied)
+            .filter(|reuse| !is_first(reuse))
+            .for_each(|reuse| reuse.lines *= ratio);
     }
     analysis.profiles
 }
@@ -127,7 +149,16 @@ impl Analysis<'_> {
         let Some(shape) = touch.patches.last().filter(|_| bytes > 0.0) else { return };
         let (width, pitch) = self.grids[access.array].rows_of(shape, self.line);
         let own = touch.patches.iter().map(Patch::volume).sum::<f64>().min(distance);
-        let reuse = Reuse { lines: bytes / self.line, distance, own, width, pitch, within, is_between_trips, is_random: access.is_random };
+        let reuse = Reuse {
+            lines: bytes / self.line,
+            distance,
+            own,
+            width,
+            pitch,
+            within,
+            is_between_trips,
+            is_random: access.is_random,
+        };
         let profile = &mut self.profiles[touch.access];
         if touch.is_dirty { &mut profile.dirtied } else { &mut profile.touched }.push(reuse);
     }
@@ -174,7 +205,13 @@ impl Analysis<'_> {
                 // Two sweeps in the same order meet a line half of each apart.
                 let before = latest.get(&self.key(touch).0).map_or(0, |(item, _)| *item);
                 let between: f64 = latest.values().filter(|(item, _)| *item > before).map(|(_, bytes)| bytes).sum();
-                self.record(touch, shared * weight, (between + (sizes.get(before).unwrap_or(&size) + size) / 2.0).min(total), id, false);
+                self.record(
+                    touch,
+                    shared * weight,
+                    (between + (sizes.get(before).unwrap_or(&size) + size) / 2.0).min(total),
+                    id,
+                    false,
+                );
             }
             latest.extend(by_array.into_iter().map(|(array, bytes)| (array, (sizes.len(), bytes))));
             sizes.push(size);
@@ -187,7 +224,12 @@ impl Analysis<'_> {
     fn whole(&mut self, id: LoopId, weight: f64, depth: usize) -> Vec<Touch> {
         let (program, dealing) = (self.program, self.view.dealings.get(&id));
         let nest = &program.loops[id];
-        let position = |symbol: &Symbol| program.ancestry(id).find(|outer| program.loops[*outer].index.as_ref() == Some(symbol)).map_or(0.0, |outer| self.trips[outer]);
+        let position = |symbol: &Symbol| {
+            program
+                .ancestry(id)
+                .find(|outer| program.loops[*outer].index.as_ref() == Some(symbol))
+                .map_or(0.0, |outer| self.trips[outer])
+        };
         let odds = (nest.entries / nest.parent.map_or(1.0, |parent| program.loops[parent].trips)).min(1.0);
         let length = nest.sloped_trips.as_ref().map_or(nest.mean_trips(), |trips| trips.approximate(&position));
         let (advance, share) = dealing.map_or((1.0, 1.0), |dealing| (dealing.advance, dealing.share));
@@ -196,7 +238,8 @@ impl Analysis<'_> {
             return Vec::new();
         }
         let strata = if self.slopes[id] { STRATA[depth.min(STRATA.len() - 1)].min(steps.floor()) } else { 1.0 };
-        let (mut covers, mut merged): (HashMap<(usize, bool), Cover>, indexmap::IndexMap<(AccessId, bool), Touch>) = Default::default();
+        let (mut covers, mut merged): (HashMap<(usize, bool), Cover>, indexmap::IndexMap<(AccessId, bool), Touch>) =
+            Default::default();
         let count = steps / strata;
         for stratum in 0..strata as usize {
             // A thread's share of a loop that changes is spread over all of it, as the mean of the threads.
@@ -206,12 +249,27 @@ impl Analysis<'_> {
             let one_trip = volume(&touches);
             for touch in touches {
                 let access = &program.accesses[touch.access];
-                let taken = count * (access.runs / program.loops[access.home].trips).powi(i32::from(access.home == id)).min(1.0);
-                let sweep = |patch: &Patch| self.grids[access.array].swept(patch, access, access.stride(id) * advance, middle - behind, count).thinned(patch.volume() * taken.max(1.0));
+                let taken = count
+                    * (access.runs / program.loops[access.home].trips).powi(i32::from(access.home == id)).min(1.0);
+                let sweep = |patch: &Patch| {
+                    self.grids[access.array]
+                        .swept(patch, access, access.stride(id) * advance, middle - behind, count)
+                        .thinned(patch.volume() * taken.max(1.0))
+                };
                 let patches: Vec<Patch> = touch.patches.iter().map(sweep).collect();
                 let fresh = covers.entry(self.key(&touch)).or_default().add_all(&patches).min(touch.first * count);
-                self.record(&touch, (touch.first * count - fresh) * weight * odds, if access.is_random { one_trip.max(fresh) } else { one_trip }, id, true);
-                let whole = merged.entry((touch.access, touch.is_dirty)).or_insert(Touch { patches: Vec::new(), first: 0.0, ..touch });
+                self.record(
+                    &touch,
+                    (touch.first * count - fresh) * weight * odds,
+                    if access.is_random { one_trip.max(fresh) } else { one_trip },
+                    id,
+                    true,
+                );
+                let whole = merged.entry((touch.access, touch.is_dirty)).or_insert(Touch {
+                    patches: Vec::new(),
+                    first: 0.0,
+                    ..touch
+                });
                 whole.first += fresh;
                 cover::gather(&mut whole.patches, patches);
             }
@@ -229,13 +287,21 @@ impl Reuse {
     /// How many times over the data in between fills the sets that this reuse falls in. A pitch that shares a
     /// power of two with `period`, the span over which addresses choose the set, crowds its rows into few sets.
     pub fn load(&self, capacity: f64, period: f64) -> f64 {
-        let common = if self.pitch.fract() == 0.0 { num_integer::gcd(self.pitch as u64, period as u64) as f64 } else { 1.0 };
+        let common =
+            if self.pitch.fract() == 0.0 { num_integer::gcd(self.pitch as u64, period as u64) as f64 } else { 1.0 };
         let sets_used = if self.pitch > 0.0 { (self.width / common).min(1.0) } else { 1.0 };
         (self.distance + self.own * (1.0 / sets_used - 1.0)) / capacity
     }
 
     /// The lines that miss a cache, given the miss ratio for regular reuse at a load.
     pub fn misses(&self, load: f64, miss_ratio: impl Fn(f64) -> f64) -> f64 {
-        self.lines * if self.distance.is_infinite() { 1.0 } else if self.is_random { (1.0 - 1.0 / load).max(0.0) } else { miss_ratio(load) }
+        self.lines
+            * if self.distance.is_infinite() {
+                1.0
+            } else if self.is_random {
+                (1.0 - 1.0 / load).max(0.0)
+            } else {
+                miss_ratio(load)
+            }
     }
 }

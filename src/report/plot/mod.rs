@@ -6,7 +6,10 @@ use std::path::Path;
 use std::sync::Once;
 
 use plotters::coord::Shift;
-use plotters::prelude::{BitMapBackend, Circle, Color, DrawingArea, DrawingBackend, FontStyle, IntoDrawingArea, IntoFont, PathElement, Polygon, RGBColor, Rectangle, SVGBackend, Text, WHITE};
+use plotters::prelude::{
+    BitMapBackend, Circle, Color, DrawingArea, DrawingBackend, FontStyle, IntoDrawingArea, IntoFont, PathElement,
+    Polygon, RGBColor, Rectangle, SVGBackend, Text, WHITE,
+};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{FontTransform, TextStyle};
 
@@ -15,8 +18,15 @@ use crate::error::{Error, Result};
 use crate::files;
 
 /// The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
-const COLOURS: [RGBColor; 7] =
-    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167), RGBColor(230, 159, 0), RGBColor(86, 180, 233), RGBColor(0, 0, 0)];
+const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+];
 const INK: RGBColor = RGBColor(40, 40, 40);
 const GRID: RGBColor = RGBColor(228, 228, 228);
 const BAND: RGBColor = RGBColor(222, 234, 243);
@@ -94,24 +104,38 @@ impl<B: DrawingBackend> Canvas<B> {
 
     fn line(&self, spots: &[Spot], colour: RGBColor, width: f64) -> Result<()> {
         let pixels: Vec<_> = spots.iter().map(|spot| self.pixel(*spot)).collect();
-        self.area.draw(&PathElement::new(pixels, colour.stroke_width((width * self.zoom) as u32))).map_err(drawing_failed)
+        self.area
+            .draw(&PathElement::new(pixels, colour.stroke_width((width * self.zoom) as u32)))
+            .map_err(drawing_failed)
     }
 
     fn shade(&self, spots: &[Spot], colour: RGBColor) -> Result<()> {
-        self.area.draw(&Polygon::new(spots.iter().map(|spot| self.pixel(*spot)).collect::<Vec<_>>(), colour.filled())).map_err(drawing_failed)
+        self.area
+            .draw(&Polygon::new(spots.iter().map(|spot| self.pixel(*spot)).collect::<Vec<_>>(), colour.filled()))
+            .map_err(drawing_failed)
     }
 
     fn text(&self, text: &str, spot: Spot, size: f64, across: HPos, turn: FontTransform) -> Result<()> {
-        let style = TextStyle::from((FONT, size * self.zoom).into_font().transform(turn)).color(&INK).pos(Pos::new(across, VPos::Center));
+        let style = TextStyle::from((FONT, size * self.zoom).into_font().transform(turn))
+            .color(&INK)
+            .pos(Pos::new(across, VPos::Center));
         self.area.draw(&Text::new(text.replace(char::is_control, " "), self.pixel(spot), style)).map_err(drawing_failed)
     }
 
     fn series(&self, spots: &[Spot], look: Look, colour: RGBColor) -> Result<()> {
-        let dot = |spot: &Spot, radius: f64, colour: RGBColor| self.area.draw(&Circle::new(self.pixel(*spot), (radius * self.zoom) as i32, colour.filled())).map_err(drawing_failed);
+        let dot = |spot: &Spot, radius: f64, colour: RGBColor| {
+            self.area
+                .draw(&Circle::new(self.pixel(*spot), (radius * self.zoom) as i32, colour.filled()))
+                .map_err(drawing_failed)
+        };
         match look {
             Look::Line if spots.len() > 1 => self.line(spots, colour, 2.0),
-            Look::Marks => spots.iter().try_for_each(|spot| dot(spot, 5.0, WHITE).and_then(|()| dot(spot, 4.0, colour))),
-            Look::Line | Look::Rings => spots.iter().try_for_each(|spot| dot(spot, 4.0, colour).and_then(|()| dot(spot, 2.0, WHITE))),
+            Look::Marks => {
+                spots.iter().try_for_each(|spot| dot(spot, 5.0, WHITE).and_then(|()| dot(spot, 4.0, colour)))
+            }
+            Look::Line | Look::Rings => {
+                spots.iter().try_for_each(|spot| dot(spot, 4.0, colour).and_then(|()| dot(spot, 2.0, WHITE)))
+            }
         }
     }
 }
@@ -145,7 +169,8 @@ impl Chart {
 
     fn draw<B: DrawingBackend>(&self, backend: B, zoom: f64) -> Result<()> {
         static FONT_REGISTERED: Once = Once::new();
-        FONT_REGISTERED.call_once(|| drop(plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())));
+        FONT_REGISTERED
+            .call_once(|| drop(plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())));
         let canvas = Canvas { area: backend.into_drawing_area(), zoom };
         canvas.area.fill(&WHITE).map_err(drawing_failed)?;
         let title_size = (1.75 * PAGE.0 / self.title.chars().count().max(1) as f64).min(19.0);
@@ -155,24 +180,57 @@ impl Chart {
         let spot = |across: f64, up: f64| (LEFT + across * (right - LEFT), bottom - up * (bottom - top));
         if let Some(width) = self.band {
             let gap = x.position(x.value(0.0) * (1.0 + width));
-            canvas.shade(&[spot(0.0, 0.0), spot(gap, 0.0), spot(1.0, 1.0 - gap), spot(1.0, 1.0), spot(1.0 - gap, 1.0), spot(0.0, gap)], BAND)?;
+            canvas.shade(
+                &[
+                    spot(0.0, 0.0),
+                    spot(gap, 0.0),
+                    spot(1.0, 1.0 - gap),
+                    spot(1.0, 1.0),
+                    spot(1.0 - gap, 1.0),
+                    spot(0.0, gap),
+                ],
+                BAND,
+            )?;
             canvas.line(&[spot(0.0, 0.0), spot(1.0, 1.0)], INK, 1.0)?;
         }
         for tick in x.ticks() {
             let across = x.position(tick);
             canvas.line(&[spot(across, 0.0), spot(across, 1.0)], GRID, 1.0)?;
-            canvas.text(&scale::label(tick, self.x.unit), (spot(across, 0.0).0, bottom + 14.0), 15.0, HPos::Center, FontTransform::None)?;
+            canvas.text(
+                &scale::label(tick, self.x.unit),
+                (spot(across, 0.0).0, bottom + 14.0),
+                15.0,
+                HPos::Center,
+                FontTransform::None,
+            )?;
         }
         for tick in y.ticks() {
             let up = y.position(tick);
             canvas.line(&[spot(0.0, up), spot(1.0, up)], GRID, 1.0)?;
-            canvas.text(&scale::label(tick, self.y.unit), (LEFT - 7.0, spot(0.0, up).1), 15.0, HPos::Right, FontTransform::None)?;
+            canvas.text(
+                &scale::label(tick, self.y.unit),
+                (LEFT - 7.0, spot(0.0, up).1),
+                15.0,
+                HPos::Right,
+                FontTransform::None,
+            )?;
         }
-        canvas.area.draw(&Rectangle::new([canvas.pixel((LEFT, top)), canvas.pixel((right, bottom))], INK.stroke_width(zoom as u32))).map_err(drawing_failed)?;
+        canvas
+            .area
+            .draw(&Rectangle::new(
+                [canvas.pixel((LEFT, top)), canvas.pixel((right, bottom))],
+                INK.stroke_width(zoom as u32),
+            ))
+            .map_err(drawing_failed)?;
         canvas.text(&self.x.name, ((LEFT + right) / 2.0, PAGE.1 - 18.0), 17.0, HPos::Center, FontTransform::None)?;
         canvas.text(&self.y.name, (14.0, (top + bottom) / 2.0), 17.0, HPos::Center, FontTransform::Rotate270)?;
         for series in &self.series {
-            let spots: Vec<Spot> = series.points.iter().map(|point| spot(x.position(point.0), y.position(point.1))).filter(|spot| spot.0.is_finite()).collect();
+            let spots: Vec<Spot> = series
+                .points
+                .iter()
+                .map(|point| spot(x.position(point.0), y.position(point.1)))
+                .filter(|spot| spot.0.is_finite())
+                .collect();
             canvas.series(&spots, series.look, COLOURS[series.colour % COLOURS.len()])?;
         }
         canvas.area.present().map_err(drawing_failed)
@@ -181,7 +239,11 @@ impl Chart {
     /// Draws the legend in rows above the plot, and gives the height of its last row.
     fn legend<B: DrawingBackend>(&self, canvas: &Canvas<B>) -> Result<f64> {
         let band = self.band.map(|width| format!("within {:.0}%", width * 100.0));
-        let drawn = self.series.iter().filter(|series| !series.points.is_empty() && !series.name.is_empty()).map(|series| (&series.name, Some(series)));
+        let drawn = self
+            .series
+            .iter()
+            .filter(|series| !series.points.is_empty() && !series.name.is_empty())
+            .map(|series| (&series.name, Some(series)));
         let (mut x, mut y) = (LEFT, 50.0);
         for (name, series) in drawn.chain(band.iter().map(|name| (name, None))) {
             let width = 48.0 + LETTER * name.chars().count() as f64;
@@ -189,7 +251,9 @@ impl Chart {
                 (x, y) = (LEFT, y + LINE_HEIGHT);
             }
             match series {
-                Some(series) if series.look == Look::Line && series.points.len() > 1 => canvas.line(&[(x, y), (x + 22.0, y)], COLOURS[series.colour % COLOURS.len()], 2.0)?,
+                Some(series) if series.look == Look::Line && series.points.len() > 1 => {
+                    canvas.line(&[(x, y), (x + 22.0, y)], COLOURS[series.colour % COLOURS.len()], 2.0)?
+                }
                 Some(series) => canvas.series(&[(x + 11.0, y)], series.look, COLOURS[series.colour % COLOURS.len()])?,
                 None => canvas.shade(&[(x, y - 6.0), (x + 22.0, y - 6.0), (x + 22.0, y + 6.0), (x, y + 6.0)], BAND)?,
             }

@@ -18,11 +18,20 @@ pub(super) struct Scale {
 impl Scale {
     /// `from_zero` starts a linear axis at 0, as times and rates should.
     pub fn around(values: impl Iterator<Item = f64> + Clone, wants_log: bool, from_zero: bool) -> Self {
-        let (least, most) = values.filter(|value| value.is_finite()).fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| (least.min(value), most.max(value)));
+        let (least, most) = values
+            .filter(|value| value.is_finite())
+            .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), value| (least.min(value), most.max(value)));
         let (least, most) = if least <= most { (least, most) } else { (1.0, 1.0) };
         let is_log = least > 0.0 && (wants_log || most / least > LOG_RATIO);
-        let (low, high) = if is_log { (least.log10(), most.log10()) } else { (if from_zero { least.min(0.0) } else { least }, most) };
-        let margin = ((high - low) * MARGIN).max(if is_log { (0.7 - (high - low)) / 2.0 } else if high == low { high.abs().max(1e-300) / 2.0 } else { 0.0 });
+        let (low, high) =
+            if is_log { (least.log10(), most.log10()) } else { (if from_zero { least.min(0.0) } else { least }, most) };
+        let margin = ((high - low) * MARGIN).max(if is_log {
+            (0.7 - (high - low)) / 2.0
+        } else if high == low {
+            high.abs().max(1e-300) / 2.0
+        } else {
+            0.0
+        });
         Self { low: if from_zero && low == 0.0 && !is_log { 0.0 } else { low - margin }, high: high + margin, is_log }
     }
 
@@ -40,11 +49,16 @@ impl Scale {
         let span = self.high - self.low;
         let candidates: Vec<f64> = if self.is_log {
             let factors: &[f64] = if span < 2.6 { &[1.0, 2.0, 5.0] } else { &[1.0] };
-            let decades = (self.low.floor() as i32..=self.high.ceil() as i32).filter(|decade| decade % (span / 9.0).ceil() as i32 == 0);
+            let decades = (self.low.floor() as i32..=self.high.ceil() as i32)
+                .filter(|decade| decade % (span / 9.0).ceil() as i32 == 0);
             decades.flat_map(|decade| factors.iter().map(move |factor| factor * 10_f64.powi(decade))).collect()
         } else {
             let decade = 10_f64.powf((span / 8.0).log10().floor());
-            let step = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * decade).into_iter().find(|step| span / step <= 8.0).unwrap_or(decade);
+            let step = [1.0, 2.0, 5.0, 10.0]
+                .map(|factor| factor * decade)
+                .into_iter()
+                .find(|step| span / step <= 8.0)
+                .unwrap_or(decade);
             (0..10).map(|place| ((self.low / step).ceil() + f64::from(place)) * step).collect()
         };
         candidates.into_iter().filter(|value| (0.0..=1.0).contains(&self.position(*value))).collect()
@@ -58,6 +72,10 @@ pub(super) fn label(value: f64, unit: &str) -> String {
     }
     let text = with_prefix(value, unit);
     let (number, rest) = text.split_once(' ').unwrap_or((&text, ""));
-    let number = if number.contains('.') && !number.contains('e') { number.trim_end_matches('0').trim_end_matches('.') } else { number };
+    let number = if number.contains('.') && !number.contains('e') {
+        number.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        number
+    };
     format!("{number} {rest}").trim_end().to_owned()
 }

@@ -23,7 +23,7 @@ pub struct Domain {
 pub struct NoClosedForm;
 
 /// How many pieces a sum may be cut into while it has parameters, and once it has none.
-const MOST_SYMBOLIC_STEPS: usize = 3_000;
+const MOST_SYMBOLIC_STEPS: usize = 600;
 const MOST_NUMERIC_STEPS: usize = 3_000_000;
 
 impl Domain {
@@ -78,7 +78,11 @@ impl Piece {
     }
 
     fn map(&self, change: &mut dyn FnMut(&Poly) -> Poly) -> Self {
-        Self { indices: self.indices.clone(), constraints: self.constraints.iter().map(&mut *change).collect(), body: change(&self.body) }
+        Self {
+            indices: self.indices.clone(),
+            constraints: self.constraints.iter().map(&mut *change).collect(),
+            body: change(&self.body),
+        }
     }
 
     /// With `index` replaced by a value that does not depend on it.
@@ -95,7 +99,9 @@ impl Piece {
             let constraint = match Cond::at_least_zero(&constraint) {
                 Cond::Always(false) => return false,
                 Cond::Always(true) => continue,
-                Cond::NotNegative(normal) if !constraint.atoms().any(|atom| matches!(atom, super::Atom::Holds(_))) => normal,
+                Cond::NotNegative(normal) if !constraint.atoms().any(|atom| matches!(atom, super::Atom::Holds(_))) => {
+                    normal
+                }
                 _ => constraint,
             };
             fn variable_terms(poly: &Poly) -> &[(super::Monomial, super::Number)] {
@@ -117,7 +123,11 @@ impl Piece {
             let mut group = vec![seed];
             let touches = |poly: &Poly, group: &[Symbol]| poly.any_symbol(&mut |symbol| group.contains(symbol));
             while let Some(linked) = self.indices.iter().find(|index| {
-                !group.contains(index) && self.constraints.iter().any(|constraint| constraint.mentions(index) && touches(constraint, &group))
+                !group.contains(index)
+                    && self
+                        .constraints
+                        .iter()
+                        .any(|constraint| constraint.mentions(index) && touches(constraint, &group))
             }) {
                 group.push(linked.clone());
             }
@@ -174,7 +184,7 @@ impl Summation<'_> {
     }
 
     fn sum(&mut self, mut piece: Piece) -> Sum {
-        self.steps_left = self.steps_left.checked_sub(1).ok_or(NoClosedForm)?;
+        self.steps_left = self.steps_left.checked_sub(1 + piece.body.terms().len() / 4).ok_or(NoClosedForm)?;
         if piece.body.is_zero() || !piece.tidy() {
             return Ok(Poly::ZERO);
         }
@@ -198,7 +208,10 @@ impl Summation<'_> {
             return Poly::ZERO;
         }
         self.drop_implied(&mut piece, |_| true);
-        piece.constraints.iter().fold(piece.body, |product, constraint| product * Cond::at_least_zero(constraint).indicator())
+        piece
+            .constraints
+            .iter()
+            .fold(piece.body, |product, constraint| product * Cond::at_least_zero(constraint).indicator())
     }
 
     /// Removes the constraints among `candidates` that the others imply.

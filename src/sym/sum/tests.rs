@@ -6,12 +6,18 @@ use super::*;
 const NAMES: [&str; 4] = ["n", "i", "j", "k"];
 
 fn affine(coefficients: &[i64], visible: usize) -> Poly {
-    let terms = NAMES[..visible].iter().zip(&coefficients[1..]).map(|(name, c)| Poly::symbol(&Symbol::from(*name)).scale(&(*c).into()));
+    let terms = NAMES[..visible]
+        .iter()
+        .zip(&coefficients[1..])
+        .map(|(name, c)| Poly::symbol(&Symbol::from(*name)).scale(&(*c).into()));
     terms.sum::<Poly>().plus(coefficients[0])
 }
 
 fn expression(visible: usize) -> impl Strategy<Value = Poly> {
-    let line = move || (-3..6_i64, 0..2_i64, prop::collection::vec(-2..3_i64, 3)).prop_map(move |(c, n, rest)| affine(&[&[c, n], &rest[..]].concat(), visible));
+    let line = move || {
+        (-3..6_i64, 0..2_i64, prop::collection::vec(-2..3_i64, 3))
+            .prop_map(move |(c, n, rest)| affine(&[&[c, n], &rest[..]].concat(), visible))
+    };
     (line(), line(), 0..7, 2..5_i64).prop_map(|(a, b, form, m)| match form {
         0 => a.least(&b),
         1 => a.greatest(&b),

@@ -36,10 +36,17 @@ impl Config<'_> {
         if text.eq_ignore_ascii_case("none") {
             return Ok(None);
         }
-        let groups: Vec<Vec<&str>> = text.trim_start_matches("N:").trim_start_matches("S:").split(',').map(|group| group.split(':').collect()).collect();
+        let groups: Vec<Vec<&str>> = text
+            .trim_start_matches("N:")
+            .trim_start_matches("S:")
+            .split(',')
+            .map(|group| group.split(':').collect())
+            .collect();
         // Until 3.2 the policies follow the geometry in one group.
-        let (policies, queues) = if groups[0].len() > 3 { (&groups[0][3..], 1) } else { (groups.get(1).map_or(&[][..], Vec::as_slice), 2) };
-        let number = |group: usize, field: usize| leading_number(groups.get(group)?.get(field)?).filter(|number| *number > 0.0);
+        let (policies, queues) =
+            if groups[0].len() > 3 { (&groups[0][3..], 1) } else { (groups.get(1).map_or(&[][..], Vec::as_slice), 2) };
+        let number =
+            |group: usize, field: usize| leading_number(groups.get(group)?.get(field)?).filter(|number| *number > 0.0);
         let (Some(sets), Some(line), Some(ways)) = (number(0, 0), number(0, 1).map(Bytes), number(0, 2)) else {
             return Err(self.options.fault(name, "`none` or a cache such as `64:128:8,L:B:m:W,A:32:4,4`"));
         };
@@ -61,7 +68,9 @@ impl Config<'_> {
         let Some(cache) = self.geometry("cache:dl1", "none")?.filter(|_| !is_skipped) else { return Ok(None) };
         let mut size = cache.capacity();
         if options.switch("adaptive_cache_config", false)? {
-            size = Some(options.number("unified_l1d_size", 0.0)?).filter(|kibibytes| *kibibytes > 0.0).map_or(size * 4.0, |kibibytes| Bytes(kibibytes * 1024.0));
+            size = Some(options.number("unified_l1d_size", 0.0)?)
+                .filter(|kibibytes| *kibibytes > 0.0)
+                .map_or(size * 4.0, |kibibytes| Bytes(kibibytes * 1024.0));
             options.derived("L1", format!("the whole pool of {} when a kernel uses no shared memory", size.exact()));
         } else {
             options.derived("L1", format!("{} = {} an SM", cache.product(), size.exact()));

@@ -39,11 +39,14 @@ pub(super) fn recognises(text: &str) -> bool {
 
 pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(Hardware, Vec<Change>)> {
     let mut options = Options::default();
-    let (configs, networks): (Vec<_>, Vec<_>) = files.iter().partition(|(_, text)| text.lines().any(|line| line.trim_start().starts_with('-')));
+    let (configs, networks): (Vec<_>, Vec<_>) =
+        files.iter().partition(|(_, text)| text.lines().any(|line| line.trim_start().starts_with('-')));
     configs.iter().try_for_each(|(path, text)| options.add_file(path, text, 0))?;
     let main = &configs.iter().find(|(_, text)| recognises(text)).unwrap_or(&&files[0]).0;
     if !["n_clusters", "clock_domains", "n_mem", "shader_core_pipeline"].iter().any(|name| options.has(name)) {
-        return Err(Error::new("this config does not describe a GPU").at(&Location::of_file(main)).help("give the gpgpusim.config that goes with it"));
+        return Err(Error::new("this config does not describe a GPU")
+            .at(&Location::of_file(main))
+            .help("give the gpgpusim.config that goes with it"));
     }
     let mut assumptions = Vec::new();
     networks.iter().for_each(|(path, text)| options.add_network(path, text));
@@ -60,12 +63,24 @@ pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(H
     }
     // A first reading tells which names are the simulator's own.
     let _ = Config::new(&options).gpu();
-    let is_option = |change: &&Change| change.key.starts_with('-') || change.key.starts_with("gpgpu_") || options.has(&canonical(&change.key)) || options.was_asked(&canonical(&change.key));
+    let is_option = |change: &&Change| {
+        change.key.starts_with('-')
+            || change.key.starts_with("gpgpu_")
+            || options.has(&canonical(&change.key))
+            || options.was_asked(&canonical(&change.key))
+    };
     let (own, others): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(is_option);
     let others = others.into_iter().cloned().collect();
     for change in own {
-        if !options.has(&canonical(&change.key)) && !options.was_asked(&canonical(&change.key)) && canonical(&change.key) != "perf_sim_memcpy" {
-            return Err(Error::unknown("simulator option", &change.key, options.names().map(|name| format!("gpgpu_{name}"))));
+        if !options.has(&canonical(&change.key))
+            && !options.was_asked(&canonical(&change.key))
+            && canonical(&change.key) != "perf_sim_memcpy"
+        {
+            return Err(Error::unknown(
+                "simulator option",
+                &change.key,
+                options.names().map(|name| format!("gpgpu_{name}")),
+            ));
         }
         options.set(&change.key, &change.value);
     }
@@ -75,7 +90,10 @@ pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(H
         format: FORMAT_VERSION,
         name: name_of(main),
         description: "a GPU as GPGPU-Sim simulates it".to_owned(),
-        sources: files.iter().map(|(path, _)| path.file_name().unwrap_or_default().to_string_lossy().into_owned()).collect(),
+        sources: files
+            .iter()
+            .map(|(path, _)| path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+            .collect(),
         assumptions,
         gpu: Some(gpu),
         derivations: options.into_derivations(),
@@ -94,7 +112,9 @@ fn name_of(path: &Path) -> String {
 impl<'a> Config<'a> {
     fn new(options: &'a Options) -> Self {
         let caches = ["cache:dl1", "cache:dl2", "cache:il1"].map(|name| options.text(name).unwrap_or_default());
-        let dialect = if caches.iter().any(|cache| cache.starts_with("N:") || cache.starts_with("S:")) || options.text("pipeline_widths").is_some_and(|widths| widths.split(',').count() > 7) {
+        let dialect = if caches.iter().any(|cache| cache.starts_with("N:") || cache.starts_with("S:"))
+            || options.text("pipeline_widths").is_some_and(|widths| widths.split(',').count() > 7)
+        {
             Dialect::V4
         } else if options.has("pipeline_widths") || options.has("ptx_opcode_latency_fp") {
             Dialect::V3
@@ -107,13 +127,18 @@ impl<'a> Config<'a> {
     /// The clocks of the cores, the interconnect, the shared cache and DRAM commands.
     fn clocks(&self) -> Result<[Hertz; 4]> {
         let megahertz = self.options.numbers("clock_domains", [500.0, 2000.0, 2000.0, 2000.0])?;
-        if megahertz.contains(&0.0) { Err(self.options.fault("clock_domains", "four clocks above 0")) } else { Ok(megahertz.map(|rate| Hertz(rate * 1e6))) }
+        if megahertz.contains(&0.0) {
+            Err(self.options.fault("clock_domains", "four clocks above 0"))
+        } else {
+            Ok(megahertz.map(|rate| Hertz(rate * 1e6)))
+        }
     }
 
     fn gpu(&self) -> Result<Gpu> {
         let options = self.options;
         options.start_derivation();
-        let (clusters, per_cluster) = (options.positive("n_clusters", 10.0)?, options.positive("n_cores_per_cluster", 3.0)?);
+        let (clusters, per_cluster) =
+            (options.positive("n_clusters", 10.0)?, options.positive("n_cores_per_cluster", 3.0)?);
         options.derived("SMs", format!("{clusters} clusters × {per_cluster} = {}", clusters * per_cluster));
         let [threads, warp] = options.numbers("shader_core_pipeline", [1024.0, 32.0])?;
         let clock = self.clocks()?[0];
@@ -157,13 +182,25 @@ impl<'a> Config<'a> {
         let clock = self.clocks()?[1];
         let payload = request.min(Bytes(128.0));
         let is_builtin = options.number("network_mode", 1.0)? == 2.0;
-        let flit = if options.text("booksim.topology").is_some() { options.positive("booksim.flit_size", 32.0)? } else { options.positive("booksim.flit_size", options.positive("icnt_flit_size", 32.0)?)? };
+        let flit = if options.text("booksim.topology").is_some() {
+            options.positive("booksim.flit_size", 32.0)?
+        } else {
+            options.positive("booksim.flit_size", options.positive("icnt_flit_size", 32.0)?)?
+        };
         let flits = if is_builtin { 1.0 } else { ((payload + HEADER).0 / flit).ceil() };
         let per_channel = options.positive("n_sub_partition_per_mchannel", 1.0)?;
         let ports = (options.positive("n_mem", 8.0)? * per_channel).min(options.positive("n_clusters", 10.0)?);
-        options.derived("interconnect", format!("{ports} ports × {clock} × {} / {flits} flits = {}", payload.exact(), payload * clock * (ports / flits)));
+        options.derived(
+            "interconnect",
+            format!(
+                "{ports} ports × {clock} × {} / {flits} flits = {}",
+                payload.exact(),
+                payload * clock * (ports / flits)
+            ),
+        );
         let crossing = Cycles(CROSSBAR_CYCLES + flits + if is_builtin { 0.0 } else { ROUTER_CYCLES }) / clock;
-        let raster_queue = options.number("l2_rop_latency", if self.dialect == Dialect::V3_0 { 115.0 } else { 85.0 })?;
+        let raster_queue =
+            options.number("l2_rop_latency", if self.dialect == Dialect::V3_0 { 115.0 } else { 85.0 })?;
         Ok(Interconnect {
             clock,
             width: payload / flits,

@@ -44,7 +44,11 @@ impl Config<'_> {
         let traced = format!("trace_opcode_latency_initiation_{}", kind.replace("fp", "sp"));
         let [latency, interval] = match self.options.text(&traced) {
             Some(_) if position != DIVIDE => self.options.numbers(&traced, [4.0, 1.0])?,
-            _ => [("latency", latencies), ("initiation", intervals)].map(|(table, defaults)| self.options.numbers(&format!("ptx_opcode_{table}_{kind}"), defaults)).into_iter().collect::<Result<Vec<_>>>().map(|tables| [tables[0][position], tables[1][position]])?,
+            _ => [("latency", latencies), ("initiation", intervals)]
+                .map(|(table, defaults)| self.options.numbers(&format!("ptx_opcode_{table}_{kind}"), defaults))
+                .into_iter()
+                .collect::<Result<Vec<_>>>()
+                .map(|tables| [tables[0][position], tables[1][position]])?,
         };
         Ok((latency.max(1.0), interval.max(1.0)))
     }
@@ -53,35 +57,78 @@ impl Config<'_> {
         let (options, is_v4) = (self.options, self.dialect == Dialect::V4);
         let widths = options.numbers("pipeline_widths", [1.0; 11])?;
         // Version 3 has no pipelines for double precision and integers.
-        let (places, result_buses) = if is_v4 { ([(0, 5), (1, 6), (2, 7), (3, 8)], widths[10]) } else { ([(0, 3), (0, 3), (0, 3), (1, 4)], widths[6]) };
+        let (places, result_buses) = if is_v4 {
+            ([(0, 5), (1, 6), (2, 7), (3, 8)], widths[10])
+        } else {
+            ([(0, 3), (0, 3), (0, 3), (1, 4)], widths[6])
+        };
         let pipeline = |kind: &str, place: usize, default: f64| -> Result<Pipeline> {
-            Ok(Pipeline { units: options.number(&format!("num_{kind}_units"), default)?, width: widths[places[place].0].min(widths[places[place].1]) })
+            Ok(Pipeline {
+                units: options.number(&format!("num_{kind}_units"), default)?,
+                width: widths[places[place].0].min(widths[places[place].1]),
+            })
         };
         let schedulers = options.positive("num_sched_per_core", 1.0)?;
-        let issues_singly = is_v4 && (options.switch("sub_core_model", false)? || options.switch("dual_issue_diff_exec_units", true)?);
-        let issue = if issues_singly { schedulers } else { schedulers * options.positive("max_insn_issue_per_warp", 2.0)? };
+        let issues_singly = is_v4
+            && (options.switch("sub_core_model", false)? || options.switch("dual_issue_diff_exec_units", true)?);
+        let issue =
+            if issues_singly { schedulers } else { schedulers * options.positive("max_insn_issue_per_warp", 2.0)? };
         let ports = |kind: &str, default: f64| -> Result<f64> {
-            Ok(options.number(&format!("operand_collector_num_in_ports_{kind}"), default)?.min(options.number(&format!("operand_collector_num_out_ports_{kind}"), default)?))
+            Ok(options
+                .number(&format!("operand_collector_num_in_ports_{kind}"), default)?
+                .min(options.number(&format!("operand_collector_num_out_ports_{kind}"), default)?))
         };
-        let own_ports = if options.switch("enable_specialized_operand_collector", true)? { ports("sp", 1.0)? } else { 0.0 };
-        let collections = if is_v4 { options.positive("reg_file_port_throughput", 1.0)? } else { options.positive("shmem_warp_parts", 2.0)? };
+        let own_ports =
+            if options.switch("enable_specialized_operand_collector", true)? { ports("sp", 1.0)? } else { 0.0 };
+        let collections = if is_v4 {
+            options.positive("reg_file_port_throughput", 1.0)?
+        } else {
+            options.positive("shmem_warp_parts", 2.0)?
+        };
         let decode = 2.0 * options.positive("inst_fetch_throughput", 1.0)?;
-        let shared_limits = [("result buses", result_buses), ("issue", issue), ("decode", decode), ("operand collector", collections * (own_ports + ports("gen", 0.0)?))];
+        let shared_limits = [
+            ("result buses", result_buses),
+            ("issue", issue),
+            ("decode", decode),
+            ("operand collector", collections * (own_ports + ports("gen", 0.0)?)),
+        ];
         let unit = |pipeline: Pipeline, kind: &str, position: usize, figure: Option<&str>| -> Result<Unit> {
             let (latency, interval) = self.timing(kind, position)?;
-            let limits = [("units", pipeline.units / interval), ("pipeline width", pipeline.width)].into_iter().chain(shared_limits);
-            let (cause, rate) = limits.filter(|(_, rate)| *rate > 0.0).reduce(|a, b| if b.1 < a.1 { b } else { a }).unwrap_or(("units", 1.0));
+            let limits = [("units", pipeline.units / interval), ("pipeline width", pipeline.width)]
+                .into_iter()
+                .chain(shared_limits);
+            let (cause, rate) = limits
+                .filter(|(_, rate)| *rate > 0.0)
+                .reduce(|a, b| if b.1 < a.1 { b } else { a })
+                .unwrap_or(("units", 1.0));
             if let Some(figure) = figure {
                 let peak = |rate: f64| with_prefix(cores * clock.0 * warp * 2.0 * rate, "flop/s");
-                let binding = if cause == "units" { format!("{} units / interval {interval}", pipeline.units) } else { format!("the {cause} binds; the units alone would give {}", peak(pipeline.units / interval)) };
-                options.derived(figure, format!("{cores} SMs × {clock} × {warp} lanes × 2 flops × {} a cycle ({binding}) = {}", rounded(rate), peak(rate)));
+                let binding = if cause == "units" {
+                    format!("{} units / interval {interval}", pipeline.units)
+                } else {
+                    format!("the {cause} binds; the units alone would give {}", peak(pipeline.units / interval))
+                };
+                options.derived(
+                    figure,
+                    format!(
+                        "{cores} SMs × {clock} × {warp} lanes × 2 flops × {} a cycle ({binding}) = {}",
+                        rounded(rate),
+                        peak(rate)
+                    ),
+                );
             }
             Ok(Unit { rate, latency: Cycles(latency) })
         };
         let plain = pipeline("sp", 0, 1.0)?;
         let single = unit(plain, "fp", MULTIPLY_ADD, Some("peak SP"))?;
         let (special, own_double) = (pipeline("sfu", 3, 1.0)?, pipeline("dp", 1, 0.0)?);
-        let double_pipeline = if !is_v4 { plain } else if own_double.units > 0.0 { own_double } else { special };
+        let double_pipeline = if !is_v4 {
+            plain
+        } else if own_double.units > 0.0 {
+            own_double
+        } else {
+            special
+        };
         let double = unit(double_pipeline, "dp", MULTIPLY_ADD, Some("peak DP"))?;
         let integer = pipeline("int", 2, 0.0)?;
         Ok(Units {

@@ -1,0 +1,9 @@
+//! What users of OpenARC's model generator bring with them: its configuration files and its modes.
+
+mod annotate;
+mod call_graph;
+mod conf;
+
+pub use annotate::annotated_sources;
+pub use call_graph::call_graph;
+pub use conf::{Conf, Generation};

@@ -1,0 +1,239 @@
+//! What `count` counts, on small programs whose counts can be worked out by hand.
+
+use crate::support::{Folder, assert_mentions, number};
+
+/// Flops, load bytes and store bytes, which must need no assumption.
+#[track_caller]
+fn exact(source: &str, options: &str) -> [f64; 3] {
+    let counts = Folder::with("k.c", source).json(&format!("count k.c {options}"));
+    assert_eq!(counts["assumptions"], serde_json::json!([]), "{source}");
+    ["flops", "load_bytes", "store_bytes"].map(|key| number(&counts["total"][key]))
+}
+
+/// The same for the body of a function of `n`, `a` and `b`, at n = 10.
+#[track_caller]
+fn body(statements: &str) -> [f64; 3] {
+    exact(
+        &format!(
+            "#include <math.h>\n#include <string.h>\nvoid k(int n, double *a, double *b) {{ double s = 0; int i, j;\n{statements}\n}}"
+        ),
+        "-p n=10",
+    )
+}
+
+#[track_caller]
+fn formula(statements: &str) -> String {
+    let source = format!(
+        "#define MIN(a, b) ((a) < (b) ? (a) : (b))\nvoid k(int n, int t, double *a) {{ double s = 0; {statements} }}"
+    );
+    Folder::with("k.c", source).json("count k.c")["formulas"]["flops"].as_str().unwrap().to_owned()
+}
+
+#[track_caller]
+fn transfers(source: &str) -> [f64; 2] {
+    let counts = Folder::with("k.c", source).json("count k.c -p n=10");
+    ["to_device_bytes", "from_device_bytes"].map(|key| number(&counts["total"][key]))
+}
+
+#[test]
+fn formulas_are_simplified() {
+    assert_eq!(formula("for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) s += 2 * a[j];"), "n*(n+1)");
+    assert_eq!(formula("for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (j < i) s++;"), "n*(n-1)/2");
+    assert_eq!(formula("for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (j != i) s++;"), "n*(n-1)");
+    assert_eq!(
+        formula("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) for (int k = 0; k < j; k++) s++;"),
+        "n*(n-2)*(n-1)/6"
+    );
+    assert_eq!(formula("for (int i = n - 1; i >= 0; i -= 2) s++;"), "ceil(n/2)");
+    assert_eq!(formula("for (int i = 0; i < n; i++) if (i % 3 == 0) s++;"), "ceil(n/3)");
+    assert_eq!(formula("for (int b = 0; b < n; b += 32) for (int i = b; i < MIN(b + 32, n); i++) s++;"), "n");
+    assert_eq!(formula("for (int b = 0; b < n; b += t) for (int i = b; i < MIN(b + t, n); i++) s++;"), "n");
+    assert_eq!(
+        formula(
+            "for (int b = 0; b < n; b += t) for (int c = 0; c < n; c += t) for (int i = b; i < b + t && i < n; i++) for (int j = c; j < MIN(n, c + t); j++) s++;"
+        ),
+        "n^2"
+    );
+}
+
+#[test]
+fn the_counting_rules_hold() {
+    assert_eq!(body("for (i = 0; i < n; i++) a[i] += -b[i] * (2.0 * 3.0);"), [20.0, 160.0, 80.0]);
+    assert_eq!(body("for (i = 0; i < n; i++) s = sqrt(a[i]) > fabs(s) + sqrt(2.0);"), [30.0, 80.0, 0.0]);
+    assert_eq!(body("for (i = 0; i < n; i++) a[i] = (double)(i * i + 1);"), [0.0, 0.0, 80.0]);
+    assert_eq!(body("for (i = 0; i < n; i++) *b += a[i];"), [10.0, 80.0, 0.0]);
+    assert_eq!(body("for (i = 0; i < n; i++) b[0] += a[i];"), [10.0, 160.0, 80.0]);
+    assert_eq!(body("memcpy(a, b, n * sizeof *a); memset(b, 0, 3 * sizeof(double));"), [0.0, 80.0, 104.0]);
+    let complex = "#include <complex.h>\nvoid k(int n, double complex *z, double r) { for (int i = 0; i < n; i++) z[i] = z[i] * z[i] + r * I; }";
+    assert_eq!(exact(complex, "-p n=10"), [100.0, 320.0, 160.0]);
+}
+
+#[test]
+fn loops_are_counted_in_any_form() {
+    assert_eq!(body("i = 0; while (i < n) { s += a[i]; i += 3; }"), [4.0, 32.0, 0.0]);
+    assert_eq!(body("i = n; do { s++; } while (++i < 5);"), [1.0, 0.0, 0.0]);
+    assert_eq!(body("i = n; while (i--) s++;"), [10.0, 0.0, 0.0]);
+    assert_eq!(body("for (double *p = a, *end = a + n; p != end; p++) *b++ = *p;"), [0.0, 80.0, 80.0]);
+    assert_eq!(body("for (i = 1; i < n; i *= 2) for (j = 0; j < n; j += 2 * i) s++;"), [11.0, 0.0, 0.0]);
+    assert_eq!(body("for (i = n; i > 0; i >>= 1) s++;"), [4.0, 0.0, 0.0]);
+    assert_eq!(body("for (i = 0; i * i < n; i++) s++;"), [4.0, 0.0, 0.0]);
+    assert_eq!(body("for (i = 0; i < n; i++) { if (i % 2) continue; s++; }"), [5.0, 0.0, 0.0]);
+    assert_eq!(
+        body("for (i = 0; i < n; i++) for (j = 0; j < n; j++) { a[j] = 0; if (j == i) break; s++; }"),
+        [45.0, 0.0, 440.0]
+    );
+    assert_eq!(body("i = 0; for (;;) { if (i >= n) break; s++; i++; }"), [10.0, 0.0, 0.0]);
+    assert_eq!(body("if (n > 5) return; s++;"), [0.0, 0.0, 0.0]);
+    assert_eq!(
+        body("for (i = 0; i < n; i++) switch (i % 3) { case 0: s++; case 1: s++; break; default: a[i] = 0; }"),
+        [11.0, 0.0, 24.0]
+    );
+    assert_eq!(
+        body(
+            "for (i = 0; i < n; i++) { int lo = i - 2, hi; if (lo < 0) lo = 0; if (i + 2 > n) hi = n; else hi = i + 2; for (j = lo; j < hi; j++) s++; }"
+        ),
+        [36.0, 0.0, 0.0]
+    );
+    assert_eq!(
+        body("int m = 0; for (i = 0; i < n; i++) for (j = 0; j <= i; j++) m++; for (i = 0; i < m; i++) s++;"),
+        [55.0, 0.0, 0.0]
+    );
+    assert_eq!(body("for (i = 0; i < n; i++) for (j = 0; j < n; j++) if (i * j < n) s++;"), [42.0, 0.0, 0.0]);
+}
+
+#[test]
+fn values_are_followed_through_the_program() {
+    let source = "#include <stdlib.h>
+        #define N 12
+        typedef float real;
+        typedef struct { int rows, columns; real *cells; } grid;
+        enum { HALO = 2 };
+        static const int widths[2] = {3, 4};
+        static void *checked(size_t bytes) { void *p = malloc(bytes); if (!p) exit(1); return p; }
+        static void set_up(grid *g, int rows) { g->rows = rows + HALO; g->columns = widths[1]; g->cells = checked(g->rows * g->columns * sizeof(real)); }
+        static real twice(real x) { return (real)(x) * (real)-2; }
+        static void scale(grid g) { for (int i = 0; i < g.rows * g.columns; i++) g.cells[i] = twice((real)*(g.cells + i)); }
+        int main(void) { grid small, large; set_up(&small, 1); set_up(&large, N); scale(small); scale(large); return 0; }";
+    assert_eq!(exact(source, ""), [68.0, 280.0, 272.0]);
+    assert_eq!(exact(source, "-p N=100")[0], 420.0);
+    assert_eq!(Folder::with("k.c", source).json("count k.c")["formulas"]["flops"], "4*(N+5)");
+}
+
+#[test]
+fn elements_of_structures_and_rows_are_counted() {
+    let particles = "struct p { double x, v; int id; }; void k(int n, struct p *all, struct p *one) { for (int i = 0; i < n; i++) { struct p *q = &all[i]; q->x += q->v * one->v; } }";
+    assert_eq!(exact(particles, "-p n=10"), [20.0, 160.0, 80.0]);
+    let rows = "void k(int n, float **a) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i][j] = 0; }";
+    assert_eq!(exact(rows, "-p n=10"), [0.0, 800.0, 400.0]);
+}
+
+#[test]
+fn sizes_that_the_program_reads_are_parameters() {
+    let source = |reading: &str| {
+        format!(
+            "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {{ {reading} double s = 0; for (int i = 0; i < n; i++) s++; }}"
+        )
+    };
+    assert_eq!(exact(&source("if (argc < 2) { puts(\"usage\"); return 1; } int n = atoi(argv[1]);"), "-p n=7")[0], 7.0);
+    assert_eq!(exact(&source("int n = argc > 1 ? atoi(argv[1]) : 50;"), "")[0], 50.0);
+    assert_eq!(exact(&source("int n = 50; if (argc > 1) n = atoi(argv[1]);"), "-p n=7")[0], 7.0);
+    assert_eq!(exact(&source("int n; if (scanf(\"%d\", &n) != 1) return 1;"), "-p n=7")[0], 7.0);
+}
+
+#[test]
+fn negative_sizes_round_as_c_does() {
+    let source = "void k(int lo, int n) { double s; for (int i = lo / 2; i < n; i++) if (i % 2 == -1) s++; }";
+    assert_eq!(exact(source, "-p lo=-7 -p n=3")[0], 2.0);
+}
+
+#[test]
+fn counts_stay_exact_at_sizes_that_could_never_run() {
+    let folder = Folder::with(
+        "k.c",
+        "void k(long n) { double s; for (long i = 0; i < n; i++) for (long j = i; j < n; j += 3) if ((i + j) % 2) s++; }",
+    );
+    assert_eq!(folder.json("count k.c -p n=6e9")["total"]["flops"], 3_000_000_000_000_000_000_u64);
+}
+
+#[test]
+fn what_depends_on_data_is_a_named_parameter() {
+    let folder = Folder::with(
+        "cg.c",
+        "void k(int n, double *a, double r) {\nwhile (r > 1e-9)\nfor (int i = 0; i < n; i++)\nif (a[i] > 0) r *= a[i];\n}",
+    );
+    assert_mentions(&folder.text("count cg.c -p n=10"), &["per trip of the loop at cg.c:2", "0 to 10", "taken_cg_4"]);
+    let counts = folder.json("count cg.c -p n=10");
+    assert_eq!((number(&counts["total"]["flops"]), counts["assumptions"].as_array().unwrap().len()), (5.0, 2));
+    let counts = folder.json("count cg.c -p n=10 -p trips_cg_2=2.5 -p taken_cg_4=0.2");
+    assert_eq!((number(&counts["total"]["flops"]), counts["assumptions"].as_array().unwrap().len()), (5.0, 0));
+    assert_eq!(body("for (i = 0; i < n; i++) s = a[i] > b[i] ? a[i] : b[i];"), [0.0, 240.0, 0.0]);
+}
+
+#[test]
+fn what_cannot_be_followed_is_listed_and_the_rest_counted() {
+    let folder = Folder::with(
+        "k.c",
+        "void other(void);\nvoid k(int n, double *a) {\nother();\nfor (int i = 0; i < n; i++) a[i] *= 2;\nif (n > 1) k(n - 1, a);\n}",
+    );
+    let counts = folder.json("count k.c -p n=10");
+    assert_eq!(counts["total"]["flops"], 10);
+    assert_eq!(
+        counts["assumptions"].as_array().unwrap().iter().map(|note| number(&note["line"])).collect::<Vec<_>>(),
+        [3.0, 5.0]
+    );
+}
+
+#[test]
+fn transfers_follow_the_present_table() {
+    let program = |before: &str, region: &str, after: &str| {
+        format!(
+            "void k(int n, double *a, double *b) {{\n{before}\nfor (int t = 0; t < 3; t++) {{\n#pragma {region}\nfor (int i = 0; i < n; i++) a[i] = b[i];\n}}\n{after}\n}}"
+        )
+    };
+    assert_eq!(transfers(&program("", "acc parallel loop copyin(b[0:n]) copyout(a[:n])", "")), [240.0, 240.0]);
+    assert_eq!(
+        transfers(&program(
+            "#pragma acc data copyin(b[0:n]) copy(a[0:n])",
+            "acc parallel loop copy(a[0:n], b[0:n])",
+            ""
+        )),
+        [160.0, 80.0]
+    );
+    assert_eq!(transfers(&program("", "acc kernels loop present(a, b)", "")), [0.0, 0.0]);
+    assert_eq!(
+        transfers(&program(
+            "#pragma acc enter data copyin(b[0:n]) create(a[0:n])",
+            "acc parallel loop",
+            "#pragma acc update self(a[2:3])\n#pragma acc exit data copyout(a[0:n])"
+        )),
+        [80.0, 104.0]
+    );
+    assert_eq!(
+        transfers(&program(
+            "#pragma omp target data map(to: b[0:n])",
+            "omp target teams distribute parallel for map(to: b[0:n]) map(from: a[0:n])",
+            ""
+        )),
+        [80.0, 240.0]
+    );
+    assert_eq!(
+        transfers(&program(
+            "#pragma omp target data map(alloc: b[0:n])",
+            "omp target map(always, to: b[0:n]) map(a[0:n])",
+            ""
+        )),
+        [480.0, 240.0]
+    );
+    assert_eq!(transfers(&program("", "omp parallel for", "")), [0.0, 0.0]);
+}
+
+#[test]
+fn a_reserved_name_still_works_on_the_saved_model() {
+    let folder = Folder::with(
+        "k.c",
+        "void k(int size, int unused, float *data) { for (int in = 0; in < size; in++) data[in] *= 2; }",
+    );
+    folder.text("model k.c -o k.aspen");
+    let counts = folder.json("count k.aspen -p size=5 -p unused=1");
+    assert_eq!((&counts["total"]["flops"], &counts["formulas"]["flops"]), (&5.into(), &"size".into()));
+}
