@@ -44,7 +44,10 @@ pub fn flatten(application: &Application, settings: &Settings, keeps_maps: bool)
 /// What an Aspen machine prices. It runs `map` serially, so a generated model is flattened first.
 pub(crate) fn for_aspen_machine(application: &Application, settings: &Settings) -> Result<Application> {
     if application.is_generated() && application.flag(word::FLAT).is_none() {
-        Application::new(flattened(application, settings, Symbolic::Unset, false)?)
+        Application::new(
+            flattened(application, settings, Symbolic::All, false)
+                .or_else(|_| flattened(application, settings, Symbolic::Unset, false))?,
+        )
     } else {
         Ok(application.clone())
     }

@@ -29,6 +29,9 @@ pub struct Dram {
     /// What streams reach, where the interface is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth: Option<Bandwidth>,
+    /// What a written byte costs beside one that is read, where there is no `timing`; 1 if not given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_cost: Option<f64>,
     /// What a miss adds to the latency of the last cache, apart from what `timing` gives.
     pub latency: Seconds,
     /// The constraints between commands.
@@ -144,8 +147,12 @@ impl Dram {
 
     /// What it sustains with full queues and evenly spread addresses.
     pub fn sustained(&self, pattern: Pattern) -> Limit {
+        let for_writes = 1.0 + pattern.written * (self.write_cost.unwrap_or(1.0) - 1.0);
         let (Some(peak), Some(atom)) = (self.peak(), self.atom) else {
-            return Limit { bandwidth: self.bandwidth.unwrap_or_default(), cause: "the measured bandwidth" };
+            return Limit {
+                bandwidth: self.bandwidth.unwrap_or_default() / for_writes,
+                cause: "the measured bandwidth",
+            };
         };
         // A request smaller than a burst still takes a whole one.
         let commands = (pattern.request / atom).ceil();
@@ -156,7 +163,7 @@ impl Dram {
                 commands,
                 pattern.written,
             ),
-            None => (self.efficiency.unwrap_or(1.0), "the interface"),
+            None => (self.efficiency.unwrap_or(1.0) / for_writes, "the interface"),
         };
         Limit { bandwidth: peak * (share * useful), cause }
     }

@@ -16,6 +16,8 @@ mod timeline;
 pub use calls::{CallProfile, KernelTime};
 pub use result::{LoopTime, Prediction, Processor, RegionTime, ResourceTime};
 
+use std::collections::BTreeSet;
+
 use crate::aspen::vocabulary;
 use crate::count::OpenQuantities;
 use crate::error::{Error, Result};
@@ -70,7 +72,15 @@ pub fn predict(
     }
     (prediction.model, prediction.machine) = (application.model().name.clone(), machine.name().to_owned());
     let own = application.with_own_settings(settings);
-    prediction.assumptions.splice(0..0, OpenQuantities::new(application, &own)?.assumptions(&|_| true));
+    let has_open = application.notes().iter().any(|note| note.open.is_some());
+    let reached = if has_open {
+        sizes_needed(&Evaluator::new(application, &own, Symbolic::Open)?.flow()?)
+    } else {
+        BTreeSet::new()
+    };
+    prediction
+        .assumptions
+        .splice(0..0, OpenQuantities::new(application, &own)?.assumptions(&|name| reached.contains(name)));
     Ok(prediction)
 }
 
@@ -100,9 +110,9 @@ pub fn range(
     Ok(Some((never.min(always).min(even), never.max(always).max(even))).filter(|(least, most)| *most > *least * 1.005))
 }
 
-/// Fails, naming the `-p` options that are needed, if the work depends on a size without a value.
-fn require_sizes(flow: &Flow) -> Result<()> {
-    let mut missing = std::collections::BTreeSet::new();
+/// The parameters that are still symbols in the work of `flow`.
+fn sizes_needed(flow: &Flow) -> BTreeSet<String> {
+    let mut missing = BTreeSet::new();
     let mut note = |symbol: &Symbol| {
         missing.extend((!symbol.contains('#')).then(|| vocabulary::source_name(symbol).to_owned()));
         false
@@ -127,7 +137,12 @@ fn require_sizes(flow: &Flow) -> Result<()> {
             poly.any_symbol(&mut note);
         }
     });
-    let names: Vec<String> = missing.into_iter().collect();
+    missing
+}
+
+/// Fails, naming the `-p` options that are needed, if the work depends on a size without a value.
+fn require_sizes(flow: &Flow) -> Result<()> {
+    let names: Vec<String> = sizes_needed(flow).into_iter().collect();
     let options: Vec<String> = names.iter().map(|name| format!("-p {name}=VALUE")).collect();
     match names.len() {
         0 => Ok(()),

@@ -1,7 +1,13 @@
 //! Tests of the product as users run it. They are one binary, which keeps linking quick.
 
 mod aspen_corpus;
+mod aspen_language;
+mod bad_input;
 mod counts;
+mod machines;
+mod openarc;
+mod predictions;
 mod random_nests;
 mod simulators;
 mod support;
+mod verification;

@@ -168,11 +168,7 @@ impl Interpreter<'_> {
             let variable = match &array.origin {
                 Provenance::Variable(id) => Some(*id),
                 Provenance::Supplied((holder, _)) => {
-                    if let Provenance::Variable(id) = self.memory.object(*holder).origin {
-                        Some(id)
-                    } else {
-                        None
-                    }
+                    if let Provenance::Variable(id) = self.memory.object(*holder).origin { Some(id) } else { None }
                 }
                 _ => None,
             };

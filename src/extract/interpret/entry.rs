@@ -131,7 +131,7 @@ fn only_root(program: &Program) -> Result<&Function> {
     for (caller, body) in bodies(program) {
         body.for_each_expr(&mut |expr| match &expr.kind {
             ExprKind::Function(name) if library::plain_name(name) != caller.name => {
-                drop(called.insert(library::plain_name(name)))
+                called.extend([library::plain_name(name)])
             }
             _ => {}
         });

@@ -212,19 +212,21 @@ BENCHMARK one_stream(long n) {
     for (long i = 0; i < n; i++) read_range(memory, working_bytes);
 }
 
-/* Four streams, staggered so that they do not share cache sets. */
-#define STREAMS(name, action) \
-    BENCHMARK name(long n) { \
-        size_t length = working_bytes / 4 / sizeof(vector), gap = length + 9 * line / sizeof(vector); \
-        vector *a = (vector *)memory, *b = a + gap, *c = b + gap, *d = c + gap, k = (vector){0} + (seed - seed); \
+/* Four streams over `bytes`, staggered so that they do not share cache sets. */
+#define STREAMS(start, bytes, action) { \
+        size_t length = (bytes) / 4 / sizeof(vector), gap = length + 9 * line / sizeof(vector); \
+        vector *a = (vector *)(start), *b = a + gap, *c = b + gap, *d = c + gap, k = (vector){0} + (seed - seed); \
         for (long i = 0; i < n; i++) for (size_t j = 0; j < length; j++) { action } \
     }
 #define LOAD(stream) { vector x = stream[j]; KEEP(x); KEEP(k); }
-STREAMS(many_streams, LOAD(a) LOAD(b) LOAD(c) LOAD(d))
-STREAMS(half_written, a[j] = b[j] + k; c[j] = d[j] + k; KEEP(k);)
+#define READ_ALL LOAD(a) LOAD(b) LOAD(c) LOAD(d)
+#define WRITE_HALF a[j] = b[j] + k; c[j] = d[j] + k; KEEP(k);
+BENCHMARK many_streams(long n) STREAMS(memory, working_bytes, READ_ALL)
+BENCHMARK half_written(long n) STREAMS(memory, working_bytes, WRITE_HALF)
 
-/* Four streams with `rows` dependent additions for each vector of one, to see how core and memory time overlap. */
-STREAMS(streams_with_work, LOAD(b) LOAD(c) LOAD(d) vector x = a[j]; for (size_t r = 0; r < rows; r++) { k += x; KEEP(k); })
+/* With `rows` dependent additions for each vector of one stream, to see how core and memory time overlap. */
+BENCHMARK streams_with_work(long n)
+    STREAMS(memory, working_bytes, LOAD(b) LOAD(c) LOAD(d) vector x = a[j]; for (size_t r = 0; r < rows; r++) { k += x; KEEP(k); })
 
 /* Down the columns of a matrix of `rows` rows, a line at a time. */
 BENCHMARK columns(long n) {
@@ -288,17 +290,14 @@ static void measure_overlap(size_t bytes) {
 
 /* Threads */
 
-BENCHMARK all_streams(long n) {
-    for (long i = 0; i < n; i++) {
-#pragma omp parallel
-        {
-            size_t share = working_bytes / omp_get_num_threads() / 4096 * 1024;
-            const vector *a = (const vector *)(memory + omp_get_thread_num() * share * 4);
-            size_t length = share / sizeof(vector), gap = length + 9 * line / sizeof(vector);
-            for (size_t j = 0; j < length; j++) for (int s = 0; s < 4; s++) { vector x = a[s * gap + j]; KEEP(x); }
-        }
+#define ON_ALL_THREADS(action) { \
+        _Pragma("omp parallel") { \
+            size_t share = working_bytes / omp_get_num_threads() / 4096 * 4096; \
+            STREAMS(memory + omp_get_thread_num() * share, share, action) \
+        } \
     }
-}
+BENCHMARK all_streams(long n) ON_ALL_THREADS(READ_ALL)
+BENCHMARK all_half_written(long n) ON_ALL_THREADS(WRITE_HALF)
 
 BENCHMARK forks(long n) {
     for (long i = 0; i < n; i++) {
@@ -340,6 +339,7 @@ int main(int argc, char **argv) {
 
     int threads = omp_get_max_threads();
     report("all_streams", threads, stream_time(all_streams, beyond, 0.3));
+    report("all_half_written", threads, stream_time(all_half_written, beyond, 0.3));
     report("fork", threads, best_time(forks, 1, 0.1));
     if (threads > 1) report("core_to_core", 0, best_time(ping_pong, 2, 0.05));
     omp_set_num_threads(1);

@@ -241,6 +241,9 @@ impl Fit<'_> {
             dram: Dram {
                 capacity: system::host_memory(),
                 bandwidth: Some(rate("all_streams", 0)?.max(rate("many_streams", memory)?)),
+                write_cost: Some(significant(
+                    (2.0 * (results.time("all_half_written", 0)? / results.time("all_streams", 0)? - 1.0)).max(0.1),
+                )),
                 latency: time(results.time("chase", memory)? - results.time("chase", memory - 1)?),
                 ..Dram::default()
             },

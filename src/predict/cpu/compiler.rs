@@ -176,6 +176,18 @@ impl Body<'_> {
                     if is_of_index { Fate::Executed } else { Fate::Hoisted }
                 }
                 OpKind::Branch { .. } if has_fixed_inputs => Fate::Hoisted,
+                OpKind::Arithmetic { .. } if op.inputs.len() == 2 => {
+                    let originals = |op: &Op| {
+                        op.inputs
+                            .iter()
+                            .map(|input| if let Fate::Reused(first) = fates[*input] { first } else { *input })
+                            .collect::<Vec<_>>()
+                    };
+                    let is_same = |other: &Op| {
+                        other.kind == op.kind && !other.is_guarded && op.is_guarded && originals(other) == originals(op)
+                    };
+                    self.nest.ops[..position].iter().position(is_same).map_or(Fate::Executed, Fate::Reused)
+                }
                 _ => Fate::Executed,
             };
         }
@@ -375,7 +387,12 @@ impl Body<'_> {
             for (_, other) in
                 self.accesses.iter().filter(|(_, other)| matches!(self.relation(store, other), Relation::Unknown))
             {
-                if other.is_random {
+                if other.array == store.array && self.runs_into(store, other) {
+                    return Some(format!(
+                        "what it reads of `{}` lies within what it writes",
+                        self.program.arrays[other.array].name
+                    ));
+                } else if other.is_random {
                     return Some(format!(
                         "the indirect access to `{}` may overlap a store (see `restrict`)",
                         self.program.arrays[other.array].name
@@ -385,6 +402,25 @@ impl Body<'_> {
             }
         }
         (tests.len() > MOST_OVERLAP_TESTS).then(|| "too many of its arrays may overlap (see `restrict`)".to_owned())
+    }
+
+    /// Whether `other` stays put within the range that `store` sweeps, so that the run-time test fails.
+    fn runs_into(&self, store: &Access, other: &Access) -> bool {
+        let outer = || self.program.ancestry(self.id).skip(1);
+        let sweep = store.stride(self.id) * self.nest.mean_trips();
+        let start = |access: &Access, share: f64| {
+            access.base
+                + outer()
+                    .zip(1..)
+                    .map(|(id, depth)| {
+                        access.stride(id) * (self.program.loops[id].mean_trips() * share / f64::from(depth)).floor()
+                    })
+                    .sum::<f64>()
+        };
+        other.stride(self.id) == 0.0
+            && [0.3, 0.7]
+                .into_iter()
+                .all(|share| (0.0..1.0).contains(&((start(other, share) - start(store, share)) / sweep)))
     }
 
     /// The narrowest type sets how many trips a vector covers.

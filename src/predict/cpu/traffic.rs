@@ -212,13 +212,6 @@ impl<'a> Traffic<'a> {
     fn shared_dram_time(&self, line: Bytes, streamed: f64, scattered: f64, written: f64) -> Seconds {
         let (dram, lines) = (&self.cpu.dram, (streamed + scattered + written).max(f64::MIN_POSITIVE));
         let rate = |pattern: Pattern| dram.sustained(Pattern { written: written / lines, ..pattern }).bandwidth;
-        // A bandwidth measured with reads says only that much about writes: they cost what they cost one core.
-        let write_cost = if dram.peak().is_none() {
-            (self.cpu.core_dram.write / (line / self.cpu.core_dram.many_streams)).min(1.0)
-        } else {
-            1.0
-        };
-        line * (streamed + written * write_cost) / rate(Pattern::stream(line))
-            + line * scattered / rate(Pattern::random(line))
+        line * (streamed + written) / rate(Pattern::stream(line)) + line * scattered / rate(Pattern::random(line))
     }
 }

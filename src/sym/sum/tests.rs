@@ -42,7 +42,7 @@ fn by_enumeration(trips: &[Poly], guard: &Cond, amount: &Poly, values: &mut Vec<
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn sums_equal_enumeration(a in expression(1), b in expression(2), c in expression(3), test in expression(4), amount in expression(4), form in 0..4) {

@@ -1,0 +1,132 @@
+//! Predictions on described machines, against figures worked out from their descriptions.
+
+use serde_json::Value;
+
+use crate::support::{Folder, assert_close, assert_mentions, number};
+
+/// A prediction on `default-host`: 3 GHz, additions of 4 cycles, caches of 32 KiB, 1 MiB and 32 MiB.
+fn predict(statements: &str, options: &str) -> Value {
+    let source =
+        format!("void k(long n, double *restrict a, double *restrict b) {{ double s = 0;\n{statements}\n*b = s; }}");
+    Folder::with("k.c", source).json(&format!("predict k.c -m default-host {options}"))
+}
+
+fn fills(prediction: &Value) -> [f64; 3] {
+    ["l1", "l2", "l3"].map(|level| number(&prediction["fill_bytes"][level]))
+}
+
+#[test]
+fn a_sum_waits_for_each_addition_unless_it_may_be_reordered() {
+    let sum = "for (long i = 0; i < n; i++) s += a[i];";
+    let strict = predict(sum, "-p n=2000");
+    assert_close(number(&strict["seconds"]), 2000.0 * 4.0 / 3e9, 0.02);
+    assert_eq!(strict["regions"][0]["bound"], "recurrence");
+    assert_close(
+        number(&predict(sum, "-p n=2000 --cflags '-Ofast -march=native'")["seconds"]),
+        500.0 * 4.0 / 3e9,
+        0.05,
+    );
+}
+
+#[test]
+fn a_recurrence_through_memory_is_found() {
+    let chain = predict("for (long i = 1; i < n; i++) a[i] = a[i - 1] / b[i];", "-p n=1000");
+    assert_close(number(&chain["seconds"]), 1000.0 * 14.0 / 3e9, 0.05);
+    assert_mentions(&chain["regions"][0]["loops"].to_string(), &["not vectorised", "`a`"]);
+}
+
+#[test]
+fn each_level_is_filled_with_what_does_not_fit_it() {
+    let copy = "for (long i = 0; i < n; i++) b[i] = a[i];";
+    assert_eq!(fills(&predict(copy, "-p n=1000")), [0.0; 3]);
+    fills(&predict(copy, "-p n=1000 --cold")).into_iter().for_each(|bytes| assert_close(bytes, 16e3, 0.01));
+    let [l1, l2, l3] = fills(&predict(copy, "-p n=10000"));
+    assert_close(l1, 16e4, 0.01);
+    assert_eq!([l2, l3], [0.0; 2]);
+    assert_eq!(predict(copy, "-p n=1e8")["bound"], "DRAM");
+}
+
+#[test]
+fn a_stencil_reloads_its_rows_once_they_outgrow_the_cache() {
+    let stencil = "for (long i = 1; i < 99; i++) for (long j = 0; j < n; j++) b[i*n + j] = a[(i-1)*n + j] + a[i*n + j] + a[(i+1)*n + j];";
+    assert_close(fills(&predict(stencil, "-p n=500"))[0], 198.0 * 500.0 * 8.0, 0.01);
+    assert_close(fills(&predict(stencil, "-p n=5000"))[0], 4.0 * 98.0 * 5000.0 * 8.0, 0.01);
+    assert_close(fills(&predict(stencil, "-p n=5000 --set l1.size=256KiB"))[0], 198.0 * 5000.0 * 8.0, 0.01);
+}
+
+#[test]
+fn a_power_of_two_pitch_crowds_a_column_into_few_sets() {
+    let columns = "for (long j = 0; j < n; j++) for (long i = 0; i < n; i++) s += a[i*n + j];";
+    assert_close(fills(&predict(columns, "-p n=264"))[0], 264.0 * 264.0 * 8.0, 0.05);
+    assert_close(fills(&predict(columns, "-p n=256"))[0], 256.0 * 256.0 * 64.0, 0.05);
+}
+
+#[test]
+fn the_busiest_thread_sets_the_time() {
+    let time = |schedule: &str, threads: u32| {
+        let nest = format!(
+            "#pragma omp parallel for {schedule}\nfor (long i = 0; i < n; i++) {{ double t = 1; for (long j = 0; j < i; j++) t = t / 3 + 1; a[i] = t; }}"
+        );
+        number(&predict(&nest, &format!("-p n=20000 --threads {threads}"))["seconds"])
+    };
+    assert_close(time("", 2) / time("", 1), 0.75, 0.02);
+    assert_close(time("schedule(dynamic, 8)", 2) / time("", 1), 0.5, 0.02);
+}
+
+#[test]
+fn a_gpu_alone_takes_host_regions_with_their_arrays() {
+    let folder = Folder::with(
+        "k.c",
+        "void k(int n, float *a, float *b) {\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) b[i] = a[i]; }",
+    );
+    let prediction = folder.json("predict k.c -m gtx480 -p n=1e8");
+    assert_eq!(["to_device_bytes", "from_device_bytes"].map(|key| number(&prediction[key])), [4e8; 2]);
+    assert_close(number(&prediction["seconds"]) - number(&prediction["kernel_seconds"]), 8e8 / 12e9, 0.01);
+    assert_close(number(&prediction["kernel_seconds"]), 8e8 / 150e9, 0.2);
+}
+
+#[test]
+fn queued_work_overlaps() {
+    let time = |first: &str, second: &str| {
+        let region = |name: &str, queue: &str| {
+            format!(
+                "#pragma acc parallel loop copy({name}[0:n]) {queue}\nfor (int i = 0; i < n; i++) {name}[i] *= 2;\n"
+            )
+        };
+        Folder::with(
+            "k.c",
+            format!(
+                "void k(int n, float *a, float *b) {{\n{}{}#pragma acc wait\n}}",
+                region("a", first),
+                region("b", second)
+            ),
+        )
+        .seconds("k.c -m gtx480 -p n=1e8")
+    };
+    assert_close(time("async(1)", "async(1)"), time("", ""), 1e-9);
+    assert_close(time("async(1)", "async(2)"), 0.75 * time("", ""), 0.05);
+}
+
+#[test]
+fn a_saved_model_gives_what_its_source_gives() {
+    let folder = Folder::new();
+    for source in
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models")).unwrap().map(|entry| entry.unwrap().path())
+    {
+        if source.extension().is_some_and(|extension| extension == "c") {
+            let saved = source.with_extension("aspen");
+            let model = folder.text(&format!("model {}", source.display()));
+            assert!(
+                !saved.exists() || std::fs::read_to_string(&saved).unwrap() == model,
+                "{} is out of date",
+                saved.display()
+            );
+            std::fs::write(folder.path("saved.aspen"), model).unwrap();
+            for command in ["count", "predict -m default-host", "predict -m gtx480"] {
+                let [from_source, from_model] = [source.to_str().unwrap(), "saved.aspen"]
+                    .map(|input| folder.text(&format!("{command} {input} -p n=192 --json")));
+                assert_eq!(from_source, from_model);
+            }
+        }
+    }
+}
