@@ -15,6 +15,9 @@ use crate::flow::{
 };
 use crate::sym::{Poly, merge_residues};
 
+/// Starts the name of a param that only records the size at which a model without closed forms was flattened.
+pub const FIXED: &str = "fixed_";
+
 /// Traits that describe the loops and dependences that flattening removes.
 const STRUCTURAL: [&str; 9] = [
     word::ID,
@@ -35,7 +38,12 @@ pub fn flatten(application: &Application, settings: &Settings, keeps_maps: bool)
         let mut model = flattened(application, settings, Symbolic::Unset, keeps_maps)?;
         // The sizes are no longer in the amounts, so changing them must not seem to work.
         let is_size = |declaration: &Declaration| matches!(&declaration.kind, DeclarationKind::Param(value, _) if *value != Expr::Name(word::REQUIRED.to_owned()));
-        model.declarations.retain(|declaration| !is_size(declaration) || declaration.name.starts_with("tremula_"));
+        let valued = Application::new(model.clone())?;
+ let mut values = Evaluator::new(&valued, &Settings::new(), Symbolic::Unset)?;
+ for size in model.declarations.iter_mut().filter(|declaration| is_size(declaration) && !declaration.name.starts_with("tremula_")) {
+ size.kind = DeclarationKind::Param((&values.value(&Expr::Name(size.name.clone()))?).into(), None);
+ size.name.insert_str(0, FIXED);
+ }
         model.kernels.retain(|kernel| kernel.name != word::NOTES);
         Ok(model)
     })

@@ -48,7 +48,10 @@ impl Model {
             print(&if is_alone { graph } else { graph.lines().map(|line| format!("// {line}\n")).collect() })?;
         }
         let files = match generation.mode {
-            Some(0) => return Ok(message("note: mode 0 generates nothing")),
+            Some(0) => {
+                message("note: mode 0 generates nothing");
+                return Ok(());
+            }
             Some(1) => openarc::annotated_sources(&input.sources()?.extract()?, &settings)?,
             _ => {
                 let application = input.application()?;
@@ -57,6 +60,9 @@ impl Model {
                     None | Some(0) => application.model_with(&settings)?,
                     Some(level) => tremula::flatten::flatten(&application, &settings, level == 1)?,
                 };
+                if self.flat && model.declarations.iter().any(|size| size.name.starts_with(tremula::flatten::FIXED)) {
+                    message("warning: the counts have no closed form, so the flat model holds only for these sizes");
+                }
                 vec![(PathBuf::from(format!("{}.aspen", model.name)), report::model::text(&model))]
             }
         };

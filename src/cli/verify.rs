@@ -64,7 +64,7 @@ pub struct Verify {
     smallest: Option<f64>,
     #[command(flatten)]
     input: InputOptions,
-    /// The program's arguments; {n} stands for the value of the parameter n
+    /// The program's arguments; {size} stands for the value of the parameter size
     #[arg(last = true, value_name = "ARGUMENTS")]
     arguments: Vec<String>,
     #[command(flatten)]

@@ -172,6 +172,10 @@ fn drop_unused(nodes: &mut Vec<Node>) -> bool {
             Node::Op(op) => !is_merge(op) || used.contains(&op.id),
             Node::Event(Event::Given { demands, .. }, _) => !demands.is_empty(),
             Node::Event(..) => true,
+            // Its threads start even if only its counters change.
+            Node::Loop(nest) if nest.sharing.independence == Independence::Asserted => {
+                nest.trips.as_number().is_none_or(|trips| trips.is_positive())
+            }
             structure => structure.children().iter().any(|body| !body.is_empty()),
         };
         removed |= !keep;

@@ -88,17 +88,16 @@ impl<'a> Context<'a> {
     }
 
     /// The sum of `measure` over every run of every block in `steps`.
-    pub fn tally<K: Ord + Clone>(
-        &self,
-        steps: &[Step],
-        measure: &mut dyn FnMut(&Block) -> Result<Vec<(K, Poly)>>,
-    ) -> Result<Tally<K>> {
+    pub fn tally<K: Ord + Clone>(&self, steps: &[Step], measure: &mut Measure<K>) -> Result<Tally<K>> {
         Walk { measure, kernels: HashMap::new() }.tally(steps, self)
     }
 }
 
+/// The amounts of each kind in one run of a block.
+type Measure<'m, K> = dyn FnMut(&Block) -> Result<Vec<(K, Poly)>> + 'm;
+
 struct Walk<'m, K> {
-    measure: &'m mut dyn FnMut(&Block) -> Result<Vec<(K, Poly)>>,
+    measure: &'m mut Measure<'m, K>,
     /// The tally of one run of each closed kernel, so that a deep call tree costs no more than its kernels.
     kernels: HashMap<*const Call, Tally<K>>,
 }

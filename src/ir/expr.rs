@@ -180,7 +180,7 @@ impl Expr {
     /// Its value as `ty`, where both are numbers of different types.
     pub fn converted(self, ty: &Type) -> Self {
         let same = std::mem::discriminant(&self.ty) == std::mem::discriminant(ty) && self.ty.width() == ty.width();
-        if same || ty.width().is_none() || self.ty.width().is_none() {
+        if (same && self.ty.sign() == ty.sign()) || ty.width().is_none() || self.ty.width().is_none() {
             self
         } else {
             self.wrap(ty.clone(), ExprKind::Convert)
@@ -192,7 +192,7 @@ impl Expr {
         let (ty, common) = (operation.result(&self.ty, &right.ty), self.ty.common(&right.ty));
         let operand = |operand: Self| match (&operand.ty, &common) {
             _ if matches!(operation, BinaryOp::And | BinaryOp::Or) || !common.is_floating() => operand,
-            (Type::Integer(_) | Type::Real(_), Type::Complex(bytes)) => operand.converted(&Type::Real(*bytes)),
+            (Type::Integer(..) | Type::Real(_), Type::Complex(bytes)) => operand.converted(&Type::Real(*bytes)),
             _ => operand.converted(&common),
         };
         let right = Box::new(operand(right));

@@ -14,7 +14,7 @@ pub enum Hint {
     /// Parameters, each with its variable if it names one and its value if given; and arrays.
     Declare(Vec<(String, Option<VarId>, Option<Expr>)>, Vec<DataHint>),
     /// Facts about the statement that follows.
-    Control(Control),
+    Control(Box<Control>),
 }
 
 /// The size of an array.

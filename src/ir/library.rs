@@ -176,7 +176,7 @@ pub fn result_type(name: &str) -> Type {
         | "acc_hostptr"
         | "__builtin_assume_aligned" => Type::Void.pointer(),
         "getenv" | "fgets" | "strtok" | "strchr" | "strrchr" | "strstr" | "strdup" | "strcpy" | "strcat"
-        | "strerror" => Type::Integer(1).pointer(),
+        | "strerror" => Type::CHAR.pointer(),
         "__errno_location" => Type::INT.pointer(),
         "atof" | "strtod" | "stod" | "drand48" | "erand48" | "difftime" | "omp_get_wtime" | "omp_get_wtick"
         | "MPI_Wtime" | "__builtin_huge_val" | "__builtin_inf" => Type::DOUBLE,

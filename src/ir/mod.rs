@@ -20,7 +20,7 @@ pub use directive::{
 };
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use hint::{Control, DataHint, Hint, ResourceHint};
-pub use types::{Field, Record, RecordId, Type};
+pub use types::{Field, Record, RecordId, Sign, Type};
 
 use crate::error::{Error, Location, Result};
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Expr;
+use crate::error::Location;
 
 /// An index into [`super::Program::records`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,7 +15,7 @@ pub enum Type {
     /// No value.
     Void,
     /// An integer of this many bytes.
-    Integer(u8),
+    Integer(u8, Sign),
     /// A floating-point number of this many bytes.
     Real(u8),
     /// Two floating-point numbers of this many bytes each.
@@ -31,6 +32,17 @@ pub enum Type {
     Foreign,
 }
 
+/// Which values an integer type holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// Negative ones too.
+    Signed,
+    /// None below 0.
+    Unsigned,
+    /// Only 0 and 1.
+    Boolean,
+}
+
 /// A structure or union.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
@@ -38,6 +50,12 @@ pub struct Record {
     pub fields: Vec<Field>,
     /// Whether they share their storage.
     pub is_union: bool,
+    /// The most that a member is aligned to, if it is packed.
+    pub packing: Option<i64>,
+    /// The least that the whole is aligned to, if that is declared.
+    pub alignment: Option<i64>,
+    /// What the model gets wrong about it, and where it is declared.
+    pub caveat: Option<(&'static str, Location)>,
 }
 
 /// A member of a [`Record`].
@@ -52,10 +70,12 @@ pub struct Field {
 }
 
 impl Type {
+    /// C's `char`.
+    pub const CHAR: Self = Self::Integer(1, Sign::Signed);
     /// C's `int`.
-    pub const INT: Self = Self::Integer(4);
+    pub const INT: Self = Self::Integer(4, Sign::Signed);
     /// C's `long`.
-    pub const LONG: Self = Self::Integer(8);
+    pub const LONG: Self = Self::Integer(8, Sign::Signed);
     /// C's `float`.
     pub const FLOAT: Self = Self::Real(4);
     /// C's `double`.
@@ -98,13 +118,18 @@ impl Type {
 
     /// Whether it is an integer.
     pub fn is_integer(&self) -> bool {
-        matches!(self, Self::Integer(_))
+        matches!(self, Self::Integer(..))
+    }
+
+    /// Which values it holds, if it is an integer.
+    pub fn sign(&self) -> Option<Sign> {
+        if let Self::Integer(_, sign) = self { Some(*sign) } else { None }
     }
 
     /// The bytes of an integer, of a real or of one part of a complex number.
     pub fn width(&self) -> Option<u8> {
         match self {
-            Self::Integer(bytes) | Self::Real(bytes) | Self::Complex(bytes) => Some(*bytes),
+            Self::Integer(bytes, _) | Self::Real(bytes) | Self::Complex(bytes) => Some(*bytes),
             _ => None,
         }
     }
@@ -115,7 +140,12 @@ impl Type {
         match (self, other, floating_width) {
             (Self::Complex(_), _, Some(bytes)) | (_, Self::Complex(_), Some(bytes)) => Self::Complex(bytes),
             (_, _, Some(bytes)) => Self::Real(bytes),
-            _ => Self::Integer(self.width().max(other.width()).unwrap_or(8).max(4)),
+            _ => {
+                let bytes = self.width().max(other.width()).unwrap_or(8).max(4);
+                let is_unsigned =
+                    [self, other].iter().any(|ty| ty.width() == Some(bytes) && ty.sign() == Some(Sign::Unsigned));
+                Self::Integer(bytes, if is_unsigned { Sign::Unsigned } else { Sign::Signed })
+            }
         }
     }
 }

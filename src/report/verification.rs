@@ -28,8 +28,13 @@ pub struct Verification {
     pub points: Vec<Point>,
 }
 
+/// An error as a percentage, or from a factor of two on as that factor.
 fn percent(share: f64) -> String {
-    format!("{:+.1}%", 100.0 * share)
+    if share.abs() < 1.0 {
+        format!("{:+.1}%", 100.0 * share)
+    } else {
+        format!("{:.1}x too {}", 1.0 + share.abs(), if share > 0.0 { "high" } else { "low" })
+    }
 }
 
 /// The size of the error that a share of `errors` stay within.

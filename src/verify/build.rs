@@ -20,7 +20,8 @@ use crate::translate::{self, Edits};
 use crate::units::Bytes;
 
 const RUNTIME: &str = include_str!("runtime.c");
-const WRAPPED: [&str; 6] = ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
+const WRAPPED: [&str; 9] =
+    ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
 /// Static arrays beyond this need the compiler's medium code model.
 const SMALL_MODEL_LIMIT: f64 = 1.5e9;
 /// The share of the host's memory that a run may take.
@@ -163,8 +164,9 @@ impl<'a> Harness<'a> {
     /// Builds the program with its loops parallel or with no directive at all.
     pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
         let program = self.extraction.program;
-        let mut plain = translate::to_sequential(program);
-        let mut edits = if is_parallel { translate::to_host_openmp(self.extraction)? } else { plain.clone() };
+        let mut plain = translate::Edits::default();
+        let mut edits =
+            if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };
         self.put_sizes(&mut edits);
         self.put_sizes(&mut plain);
         let mut endings = instrument::add_probes(self, &mut edits);

@@ -70,7 +70,7 @@ pub(super) fn compare(
         let mismatch = match (next_record(&mut expected), next_record(&mut actual)) {
             (None, None) => return Ok(Comparison { values, mismatch: None }),
             (Some(wanted), Some(found)) if wanted.name == found.name && wanted.values.len() == found.values.len() => {
-                values += wanted.values.len();
+                values += wanted.values.iter().filter(|value| !value.is_nan()).count();
                 let place = wanted
                     .region
                     .checked_sub(1)
@@ -102,6 +102,7 @@ fn first_difference(wanted: &Record, found: &Record, tolerance: &Tolerance, oper
     let typical = wanted.values.iter().filter(|value| value.is_finite()).map(|value| value.abs() / count).sum::<f64>();
     let agrees = |a: f64, b: f64| {
         a == b
+            || (a.is_nan() && b.is_nan())
             || a.abs().max(b.abs()) < tolerance.smallest && !(a + b).is_nan()
             || (a - b).abs() <= margin * a.abs().max(typical) && a.is_finite()
     };

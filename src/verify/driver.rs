@@ -327,7 +327,7 @@ impl Driver<'_> {
     fn input(&mut self, cell: &Cell, known: &Known, ty: &Type) -> Result<()> {
         let (Some(start), Some(offset)) = (self.address(cell.0), self.number(&cell.1)) else { return Ok(()) };
         let (c_type, value) = match (known, ty) {
-            (Known::Number(size), Type::Integer(bytes)) => {
+            (Known::Number(size), Type::Integer(bytes, _)) => {
                 let is_argument = size.as_symbol().is_some_and(|symbol| self.run.entry_arguments.contains(symbol));
                 // An argument that the model does not depend on may have any value.
                 let value = self.number(size).unwrap_or(i64::from(is_argument));
@@ -371,7 +371,7 @@ impl Driver<'_> {
         let call =
             format!("function({})", entry.parameters.iter().map(argument).collect::<Result<Vec<_>>>()?.join(", "));
         let pointer = format!("__typeof__({0}) *volatile function = {0};\n", entry.name);
-        if !matches!(entry.result, Type::Integer(_) | Type::Real(_)) {
+        if !matches!(entry.result, Type::Integer(..) | Type::Real(_)) {
             return Ok(format!("{pointer}{call};\n"));
         }
         let (c_type, kind) = if matches!(entry.result, Type::Real(4)) { ("float", 4) } else { ("double", 8) };

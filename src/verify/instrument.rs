@@ -50,7 +50,7 @@ pub(super) fn leaves(program: &Program, ty: &Type) -> Vec<Leaf> {
         leaves(program, inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf })
     };
     match ty {
-        Type::Integer(bytes @ ..=8) => vec![leaf(-i32::from(*bytes), 0)],
+        Type::Integer(bytes @ ..=8, _) => vec![leaf(-i32::from(*bytes), 0)],
         Type::Real(bytes @ 4..) => vec![leaf((*bytes).into(), 0)],
         Type::Complex(bytes) => vec![leaf((*bytes).into(), 0), leaf((*bytes).into(), (*bytes).into())],
         Type::Array(element, Some(length)) => {

@@ -118,6 +118,19 @@ int __wrap_posix_memalign(void **start, size_t alignment, size_t bytes) {
     return status;
 }
 
+/* Seeds count from the first one given, so that a program seeded by the clock repeats. */
+static long repeatable(long seed) {
+    static long first;
+    static int is_seeded;
+    if (!is_seeded) first = seed, is_seeded = 1;
+    return seed - first + 1;
+}
+
+void __real_srand(unsigned), __real_srandom(unsigned), __real_srand48(long);
+void __wrap_srand(unsigned seed) { __real_srand(repeatable(seed)); }
+void __wrap_srandom(unsigned seed) { __real_srandom(repeatable(seed)); }
+void __wrap_srand48(long seed) { __real_srand48(repeatable(seed)); }
+
 /* A kind is the size of a number in bytes, negated for an integer. */
 static double number_at(const char *address, int kind) {
     switch (kind) {

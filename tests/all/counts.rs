@@ -237,3 +237,104 @@ fn a_reserved_name_still_works_on_the_saved_model() {
     let counts = folder.json("count k.aspen -p size=5 -p unused=1");
     assert_eq!((&counts["total"]["flops"], &counts["formulas"]["flops"]), (&5.into(), &"size".into()));
 }
+
+#[test]
+fn integer_types_keep_their_ranges() {
+    let flops = |statements: &str| body(statements)[0];
+    assert_eq!(flops("for (unsigned k = 0; k < n; k++) if (k - 3 < n) s++;"), 7.0);
+    assert_eq!(flops("for (unsigned k = 0; k < n; k++) if (k - 5 >= n) s++;"), 5.0);
+    assert_eq!(flops("for (i = 0; i < n; i++) if ((unsigned)(i - 2) < 4) s++;"), 4.0);
+    assert_eq!(flops("for (size_t k = n - 1; k < n; k--) s++;"), 10.0);
+    assert_eq!(flops("for (size_t k = n; k > 0; k--) s++;"), 10.0);
+    assert_eq!(flops("for (size_t k = n; k-- > 0;) s++;"), 10.0);
+    assert_eq!(flops("_Bool any = n; for (i = 0; i < any; i++) s++;"), 1.0);
+    assert_eq!(flops("unsigned char m = n * 30; for (i = 0; i < m; i++) s++;"), 44.0);
+    assert_eq!(
+        formula("for (unsigned long i = 0; i < n; i++) for (unsigned long j = i + 1; j < n; j++) s++;"),
+        "n*(n-1)/2"
+    );
+}
+
+#[test]
+fn a_successful_exit_ends_the_count() {
+    let source = "#include <stdlib.h>\nvoid k(int n, double *a) { for (int i = 0; i < n; i++) { if (i == 3) exit(0); a[i]++; } }";
+    assert_eq!(exact(source, "-p n=10")[0], 3.0);
+}
+
+#[test]
+fn generic_math_counts_as_math() {
+    let source = "#include <tgmath.h>\nvoid k(int n, float *a) { for (int i = 0; i < n; i++) a[i] = sqrt(a[i]); }";
+    assert_eq!(exact(source, "-p n=10"), [10.0, 40.0, 40.0]);
+}
+
+#[test]
+fn structures_are_packed_and_aligned_as_declared() {
+    let loads = |declaration: &str| {
+        let source =
+            format!("{declaration}\nvoid k(struct s *a, struct s *b) {{ for (int i = 0; i < 10; i++) a[i] = b[i]; }}");
+        exact(&source, "")[1]
+    };
+    assert_eq!(loads("struct s { char c; int i; };"), 80.0);
+    assert_eq!(loads("struct __attribute__((packed)) s { char c; int i; };"), 50.0);
+    assert_eq!(loads("struct s { char packed; int i; } __attribute__((__aligned__(64)));"), 640.0);
+    assert_eq!(loads("#pragma pack(push, 2)\nstruct s { char c; int i; };\n#pragma pack(pop)"), 60.0);
+}
+
+#[test]
+fn work_that_is_left_out_is_named() {
+    for (source, cause) in [
+        (
+            "#include <stdlib.h>\nint by(const void *a, const void *b) { return 0; }\nvoid k(int *a) { qsort(a, 9, 4, by); }",
+            "`qsort`",
+        ),
+        ("typedef double v __attribute__((vector_size(16)));\nvoid k(v *a) { a[0] = a[1] + a[2]; }", "vector type"),
+        ("struct s { int a : 3, b : 5; };\nvoid k(struct s *a) { a[0] = a[1]; }", "bit-fields"),
+    ] {
+        assert_mentions(&Folder::with("k.c", source).json("count k.c")["assumptions"].to_string(), &[cause]);
+    }
+}
+
+#[test]
+fn separate_parts_of_an_array_move_separately() {
+    let program = |second: &str| {
+        format!(
+            "void k(int n, double *a) {{\n#pragma acc data copy(a[0:2*n])\n#pragma acc parallel loop copy({second})\nfor (int i = 0; i < n; i++) a[i]++;\n}}"
+        )
+    };
+    assert_eq!(transfers(&program("a[2*n:n]")), [240.0, 240.0]);
+    assert_eq!(transfers(&program("a[n:n]")), [160.0, 160.0]);
+}
+
+#[test]
+fn declared_and_private_arrays_move_as_the_standards_say() {
+    let resident = "#pragma omp declare target\ndouble a[100];\n#pragma omp end declare target\ndouble b[50];\nvoid k(int n) {\n#pragma omp target teams loop\nfor (int i = 0; i < n; i++) a[i] += b[i];\n}";
+    assert_eq!(transfers(resident), [400.0, 400.0]);
+    let private = "void k(int n, double *a) { double w[4] = {1, 2, 3, 4};\n#pragma acc parallel loop copy(a[0:n]) firstprivate(w)\nfor (int i = 0; i < n; i++) a[i] += w[i % 4];\n}";
+    assert_eq!(transfers(private), [112.0, 80.0]);
+}
+
+#[test]
+fn sizes_from_the_command_line_have_their_source_names() {
+    let program = |reading: &str| {
+        format!(
+            "#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\nvoid get(int *x, char *s) {{ *x = atoi(s); }}\nint main(int argc, char **argv) {{ int n = 100, o; double s = 0; {reading}\nfor (int i = 0; i < n; i++) s++; }}"
+        )
+    };
+    for reading in [
+        "for (int k = 1; k < argc; k++) if (!strcmp(argv[k], \"-n\")) n = atoi(argv[++k]);",
+        "while ((o = getopt(argc, argv, \"n:\")) != -1) switch (o) { case 'n': n = atoi(optarg); break; default: exit(1); }",
+        "if (argc > 1) n = atoi(argv[1]);",
+        "get(&n, argv[1]);",
+    ] {
+        let counts = Folder::with("k.c", program(reading)).json("count k.c -p n=500");
+        assert_eq!(number(&counts["total"]["flops"]), 500.0, "{reading}");
+        assert_eq!(counts["formulas"]["flops"], "n", "{reading}");
+    }
+}
+
+#[test]
+fn loops_on_one_line_have_their_own_trips() {
+    let source =
+        "void k(double *a, int *p) { for (int i = 0; i < p[0]; i++) a[i]++; for (int i = 0; i < p[1]; i++) a[i]++; }";
+    assert_eq!(Folder::with("k.c", source).json("count k.c")["formulas"]["flops"], "trips_k_1 + trips_k_1_2");
+}

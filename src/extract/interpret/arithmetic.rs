@@ -5,8 +5,8 @@ use crate::aspen::vocabulary::{ADD, COMPARE, DIVIDE, MULTIPLY};
 use crate::error::Result;
 use crate::extract::memory::{Known, Pointer, Value};
 use crate::extract::skeleton::OpId;
-use crate::extract::symbols::Origin;
-use crate::ir::{BinaryOp, Expr, Type};
+use crate::extract::symbols::{Meaning, Origin, Symbols};
+use crate::ir::{BinaryOp, Expr, Sign, Type};
 use crate::sym::{Cond, Number, Poly};
 
 impl Interpreter<'_> {
@@ -44,10 +44,41 @@ impl Interpreter<'_> {
             _ if is_floating && (!is_known(&a) || !is_known(&b)) => Known::Nothing,
             _ => {
                 let (a, b) = (self.number(&a), self.number(&b));
-                self.on_numbers(operation, &a, &b, is_floating || self.is_modelling, whole)
+                match operation {
+                    BinaryOp::Compare(relation @ ("<" | "<=" | ">" | ">="))
+                        if a_type.common(b_type).sign() == Some(Sign::Unsigned) =>
+                    {
+                        Known::Truth(self.unsigned_order(&a, relation, &b))
+                    }
+                    _ => self.on_numbers(operation, &a, &b, is_floating || self.is_modelling, whole),
+                }
             }
         };
         Ok(Value { known, source })
+    }
+
+    /// An ordering of unsigned values, where an index that has gone below 0 is larger than any other.
+    fn unsigned_order(&self, a: &Poly, relation: &str, b: &Poly) -> Cond {
+        fn follows_data(symbols: &Symbols, poly: &Poly) -> bool {
+            poly.any_symbol(&mut |symbol| match symbols.meaning(symbol) {
+                Meaning::Carried(start) => start.as_ref().is_none_or(|start| follows_data(symbols, start)),
+                _ => symbols.is_data(symbol),
+            })
+        }
+        let wraps = |value: &Poly| {
+            let is_size = self.symbols.is_invariant(value) && value.as_number().is_none();
+            if is_size || follows_data(&self.symbols, value) {
+                Cond::Always(false)
+            } else {
+                Cond::at_least_zero(value).not()
+            }
+        };
+        let (lesser, greater) = if relation.starts_with('<') { (a, b) } else { (b, a) };
+        // A loop whose greater side wrapped would not end.
+        let is_huge =
+            if self.is_testing_loop && greater.as_number().is_none() { Cond::Always(false) } else { wraps(greater) };
+        let (plain, lesser_wraps) = (Cond::compare(a, relation, b), wraps(lesser));
+        lesser_wraps.not().and(&is_huge.or(&plain)).or(&Cond::all([lesser_wraps, is_huge, plain]))
     }
 
     /// Writes the real operations of a floating one, and gives the last.
@@ -85,6 +116,19 @@ impl Interpreter<'_> {
         let cleared = |value: &Poly, mask: &Poly| Some(value - &low_bits(value, &(-mask).plus(-1))?);
         let bitwise = |combine: fn(i64, i64) -> i64| Some(Poly::int(combine(a.as_i64()?, b.as_i64()?)));
         let result = match operation {
+            // An index against a real size, such as a square root, is compared with the next integer.
+            BinaryOp::Compare(relation @ ("<" | "<=" | ">" | ">="))
+                if a.is_integral()
+                    && !b.is_integral()
+                    && !self.symbols.is_invariant(a)
+                    && self.symbols.is_invariant(b) =>
+            {
+                return Known::Truth(Cond::compare(
+                    a,
+                    relation,
+                    &if matches!(relation, "<" | ">=") { b.ceil() } else { b.floor() },
+                ));
+            }
             BinaryOp::Compare(relation) => {
                 let gap = if matches!(relation, "==" | "!=") { self.without_selectors(&(a - b)) } else { a - b };
                 // A real that a loop computes is too sensitive to rounding to compare exactly.

@@ -166,6 +166,12 @@ impl Interpreter<'_> {
         {
             return None;
         }
+        // The variable that keeps it is one parameter, not two.
+        let name = &self.symbols.parameter(symbol)?.name;
+        let twin = default.as_ref().and_then(Poly::as_symbol).and_then(|other| self.symbols.parameter(other));
+        if let Some(twin) = twin.filter(|twin| twin.name == *name && matches!(twin.origin, Origin::Initialiser(_))) {
+            default = twin.default.clone();
+        }
         // A size that starts as 0 or less has no real default.
         let default = default.filter(|default| {
             self.symbols.is_invariant(default)

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::extract::memory::{ObjectId, Provenance, Value};
 use crate::extract::skeleton::{self, Event, Node, Region, Scope, ScopeKind, Sharing};
 use crate::flow::Placement;
-use crate::ir::{Api, Compute, Construct, DataAction, Directive, Expr, Independence, Stmt, Type};
+use crate::ir::{Api, Compute, Construct, DataAction, Directive, Expr, Independence, Privacy, Stmt, Type};
 use crate::sym::{Cond, Poly};
 
 impl Interpreter<'_> {
@@ -52,8 +52,13 @@ impl Interpreter<'_> {
             }
             (Construct::Atomic, _) => {
                 let was_atomic = std::mem::replace(&mut self.is_atomic, true);
-                run_body(self)?;
+                let ((), nodes) = self.capture(run_body)?;
                 self.is_atomic = was_atomic;
+                let is_on_scalar = !skeleton::any(&nodes, &|node| node.as_access().is_some());
+                self.nodes.extend(nodes);
+                if is_on_scalar && self.region.is_some() {
+                    self.opaque_op(&Expr::unknown(Type::Void, at), "atomic_scalar", &[]);
+                }
             }
             (Construct::Critical, _) => self.scope(ScopeKind::Exclusive, statement.span, at, run_body)?,
             (Construct::Task, _) => {
@@ -163,6 +168,11 @@ impl Interpreter<'_> {
                 .for_each(|access| *used.entry(access.object).or_default() |= access.is_store),
         });
         let (mut sections, mut is_mapped) = (Vec::new(), !directive.mappings.is_empty());
+        for (id, _) in directive.private.iter().filter(|(_, privacy)| *privacy == Privacy::First) {
+            if matches!(self.program.variable(*id).ty, Type::Array(..)) {
+                sections.push(Section { always: true, ..Section::whole(self.object_of(*id), true, false) });
+            }
+        }
         for (object, is_written) in used.into_iter().filter(|(object, _)| !own.contains(object)) {
             let array = self.memory.object(object).clone();
             let variable = match &array.origin {
@@ -176,7 +186,8 @@ impl Interpreter<'_> {
             is_mapped |= !self.references(object).is_zero();
             if (directive.api == Api::OpenAcc || matches!(array.origin, Provenance::Variable(_))) && !rows_are_mapped {
                 let is_constant = !is_written && variable.is_some_and(|id| self.program.variable(id).is_constant);
-                sections.push(Section::whole(object, true, !is_constant));
+                sections
+                    .push(Section { part: self.part_of(object, None), ..Section::whole(object, true, !is_constant) });
             }
         }
         let is_unmapped = !is_mapped && sections.is_empty();

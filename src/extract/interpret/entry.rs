@@ -199,6 +199,8 @@ impl<'a> Interpreter<'a> {
             entry_function: None,
             is_sequential: false,
             is_atomic: false,
+            is_testing_loop: false,
+            mapped_ranges: Default::default(),
             is_whole_program: false,
             is_recording: false,
             is_modelling: false,

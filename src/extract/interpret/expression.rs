@@ -5,7 +5,7 @@ use crate::aspen::vocabulary;
 use crate::error::Result;
 use crate::extract::memory::{Known, Pointer, Slot, Value};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
-use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Sign, Type, UnaryOp};
 use crate::sym::{Poly, Symbol};
 
 /// The elements of an initialiser are followed only up to this many.
@@ -73,7 +73,8 @@ impl Interpreter<'_> {
             ExprKind::Call(callee, arguments) => self.call(expr, callee, arguments)?,
             ExprKind::Convert(operand) => {
                 let value = self.evaluate(operand)?;
-                self.convert(value, &operand.ty, expr)
+                let value = self.convert(value, &operand.ty, expr);
+                self.narrowed(value, &operand.ty, &expr.ty)
             }
             ExprKind::SizeOf(ty) => Value::number(self.size_of(ty)?),
             ExprKind::After(statements, value) => {
@@ -141,7 +142,7 @@ impl Interpreter<'_> {
             old = Some(before).filter(|_| yields_old);
         }
         if !place.pointer.is_element {
-            self.christen(&new, |this| this.name_of(target));
+            self.christen(&new, |this| this.name_of_place(&place.pointer, target));
         }
         self.write(&place, new.clone(), &target.ty, &whole.at)?;
         Ok(old.unwrap_or(new))
@@ -149,6 +150,9 @@ impl Interpreter<'_> {
 
     /// `value`, of type `from`, in the type of `to`.
     pub(super) fn convert(&mut self, value: Value, from: &Type, to: &Expr) -> Value {
+        if to.ty.sign() == Some(Sign::Boolean) && from.sign() != Some(Sign::Boolean) {
+            return Value { known: Known::Truth(self.truth(&value, &to.at)), ..value };
+        }
         let changes_format = (from.is_floating() || to.ty.is_floating())
             && (from.is_floating() != to.ty.is_floating() || from.width() != to.ty.width());
         if !changes_format || from.width().is_none() || to.ty.width().is_none() {
@@ -161,6 +165,17 @@ impl Interpreter<'_> {
         };
         let precision = if to.ty.is_floating() { &to.ty } else { from };
         Value { known, source: self.arithmetic_op(vocabulary::CONVERT, precision, 0, &[value.source], &to.at) }
+    }
+
+    /// What is left of `value` in an unsigned type narrower than `int`.
+    fn narrowed(&mut self, value: Value, from: &Type, to: &Type) -> Value {
+        match (&value.known, to) {
+            (Known::Number(poly), Type::Integer(bytes @ ..4, Sign::Unsigned)) if from.width() > to.width() => {
+                let modulus = Poly::int(1 << (8 * bytes));
+                Value { known: self.bounded(poly - &(&modulus * &poly.floor_div(&modulus))), ..value }
+            }
+            _ => value,
+        }
     }
 
     /// Rounds a size towards zero; a real that loops compute is too sensitive to rounding to follow.

@@ -224,7 +224,10 @@ impl Interpreter<'_> {
             }))];
         }
         self.emit(before);
-        let keep = |this: &mut Self| Ok(inferred.into_iter().for_each(|node| this.emit(node)));
+        let keep = |this: &mut Self| {
+            inferred.into_iter().for_each(|node| this.emit(node));
+            Ok(())
+        };
         match control.label.clone().filter(|_| !is_loop && !control.execute) {
             Some(label) => self.scope(ScopeKind::Labelled(label), body.span, at, keep)?,
             None => keep(self)?,

@@ -83,6 +83,9 @@ impl Interpreter<'_> {
                 if is_input || !library::only_reads(name) {
                     self.forget_outputs(arguments, values, is_input, call)?;
                 }
+                if does_unseen_work(name, arguments, values) {
+                    self.note(&call.at, format!("the work of the library function `{name}` is left out"));
+                }
                 let source = self.opaque_op(call, name, values);
                 match &call.ty {
                     Type::Real(_) => Value::from_source(source),
@@ -165,12 +168,12 @@ impl Interpreter<'_> {
                 _ if pointer.is_element || matches!(argument.kind, ExprKind::Literal(_)) => {
                     self.memory.forget(pointer.object, |_, slot| slot.is_element)
                 }
-                Type::Integer(2..)
+                Type::Integer(2.., _)
                     if is_input
                         && (self.loop_depth == 0 || arguments.first().and_then(argument_position).is_some()) =>
                 {
                     let size = Value::number(self.reading(argument, arguments.first().and_then(argument_position)));
-                    self.christen(&size, |this| this.name_of(argument));
+                    self.christen(&size, |this| this.name_of_place(pointer, argument));
                     self.write(&place, size, ty, &call.at)?;
                 }
                 Type::Record(_) if is_input => {
@@ -199,7 +202,7 @@ impl Interpreter<'_> {
         let (ty, size) = match bytes.divide_exactly(&size) {
             Some(count) if count.is_integral() && !matches!(ty, Type::Void) => (ty, size),
             _ if bytes.over(&Poly::int(8)).is_integral() => (Type::LONG, Poly::int(8)),
-            _ => (Type::Integer(1), Poly::int(1)),
+            _ => (Type::CHAR, Poly::int(1)),
         };
         let index = self.symbols.create(Meaning::Index);
         let at = |pointer: &Pointer| Place {
@@ -231,6 +234,19 @@ impl Interpreter<'_> {
         })));
         Ok(())
     }
+}
+
+/// Whether a function of the system's runs the program's code, is a vector intrinsic, or computes on floating arrays.
+fn does_unseen_work(name: &str, arguments: &[Expr], values: &[Value]) -> bool {
+    let is_plumbing = library::is_standard(name) || matches!(name, "fread" | "read" | "signal" | "prefetch");
+    let is_floating_array = |argument: &Expr| {
+        !matches!(argument.kind, ExprKind::Address(ref place) if matches!(place.kind, ExprKind::Variable(_)))
+            && without_casts(argument).ty.target().is_some_and(|target| target.element().is_floating())
+    };
+    !is_plumbing
+        && (name.starts_with("_mm")
+            || values.iter().any(|value| matches!(value.known, Known::Function(_)))
+            || arguments.iter().any(is_floating_array))
 }
 
 pub(super) fn without_casts(expr: &Expr) -> &Expr {

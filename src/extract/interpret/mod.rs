@@ -92,6 +92,8 @@ struct Interpreter<'a> {
     inputs: BTreeMap<Cell, Slot>,
     allocations: HashMap<Occasion, ObjectId>,
     readings: HashMap<Occasion, Symbol>,
+    /// The ranges of bytes in each array that data clauses have named.
+    mapped_ranges: HashMap<ObjectId, Vec<(Poly, Poly)>>,
     /// For each loop, the cells that its trips are known to change.
     changed_by: HashMap<Occasion, BTreeMap<Cell, Slot>>,
     /// Operations that turned out to be loop control.
@@ -104,6 +106,8 @@ struct Interpreter<'a> {
     /// Whether directives on loops are passed over, as under a false `if` clause.
     is_sequential: bool,
     is_atomic: bool,
+    /// Whether the test of a loop is being evaluated.
+    is_testing_loop: bool,
     is_whole_program: bool,
     /// Whether the code that is running is part of the model.
     is_recording: bool,

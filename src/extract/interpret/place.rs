@@ -89,6 +89,16 @@ impl Interpreter<'_> {
         }
     }
 
+    /// The same, but for a plain variable reached through a pointer its own name.
+    pub(super) fn name_of_place(&self, pointer: &Pointer, expr: &Expr) -> String {
+        match self.memory.object(pointer.object).origin {
+            Provenance::Variable(id) if !matches!(self.program.variable(id).ty, Type::Record(_) | Type::Array(..)) => {
+                self.program.variable(id).name.clone()
+            }
+            _ => self.name_of(expr),
+        }
+    }
+
     /// `poly` with its macros made constants, if it has nothing but small macros that the user has not asked to vary.
     pub(super) fn without_selectors(&mut self, poly: &Poly) -> Poly {
         let value_of = |symbol: &_| {
@@ -242,7 +252,7 @@ impl Interpreter<'_> {
         let at = object.at.clone();
         let known = match ty {
             _ if !self.symbols.is_invariant(&cell.1) => return Value::NOTHING,
-            Type::Integer(_) => {
+            Type::Integer(..) => {
                 Known::Number(self.symbols.value(Meaning::Parameter(Parameter::new(name, None, origin))))
             }
             Type::Pointer(target) if !matches!(**target, Type::Function(_)) => {
@@ -261,7 +271,7 @@ impl Interpreter<'_> {
 
     fn unknown_element(&mut self, pointer: &Pointer, expr: &Expr) -> Known {
         match &expr.ty {
-            Type::Integer(_) => Known::Number(self.symbols.value(Meaning::Loaded(pointer.object))),
+            Type::Integer(..) => Known::Number(self.symbols.value(Meaning::Loaded(pointer.object))),
             Type::Pointer(target) if !matches!(**target, Type::Function(_)) => {
                 // In an array of records each pointer field leads to rows of its own.
                 let holder = match &expr.kind {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::extract::dependence;
 use crate::extract::memory::{Cell, Changes, Known, Pointer, Provenance, Slot, Value};
 use crate::extract::skeleton::{self, Branch, Node, Op, OpId, OpKind, Role, Sharing};
-use crate::extract::symbols::Meaning;
+use crate::extract::symbols::{Meaning, Origin};
 use crate::ir::{self, Compute, ExprKind, Independence, Stmt, Type, VarId};
 use crate::sym::{Atom, Cond, Poly, Symbol};
 
@@ -21,6 +21,7 @@ struct Trip {
     /// When the body leaves the loop.
     leaves: Cond,
     returns: bool,
+    exits: bool,
     /// The serial of the first symbol made during the trip.
     first_symbol: usize,
 }
@@ -61,6 +62,10 @@ impl Interpreter<'_> {
         self.finish_carried(&mut trip, &index, &(trips.greatest(&Poly::ZERO) * entered.indicator()), statement);
         if trips.any_symbol(&mut |symbol| self.symbols.is_data(symbol)) || is_stated {
             Self::assume_stays(&mut trip.body, &stays);
+        }
+        if trip.exits {
+            let exited = self.symbols.outcome(&nest.body.at);
+            self.set_jumping(Jump::Exit, exited);
         }
         if trip.returns {
             let returned = self.symbols.outcome(&statement.at);
@@ -147,12 +152,16 @@ impl Interpreter<'_> {
                 .collect();
             let test_now = |this: &mut Self| -> Result<(Cond, Option<OpId>)> {
                 let Some(test) = &nest.test else { return Ok((Cond::Always(true), None)) };
+                let was_testing = std::mem::replace(&mut this.is_testing_loop, true);
                 let tested = this.evaluate(test)?;
+                this.is_testing_loop = was_testing;
                 Ok((this.truth(&tested, &test.at), tested.source))
             };
             let early_test = (!nest.tests_last).then(|| test_now(this)).transpose()?;
             this.execute(&nest.body)?;
-            let returns = this.jumping(Jump::Return) != Cond::Always(false);
+            let (returns, exit) = (this.jumping(Jump::Return) != Cond::Always(false), this.jumping(Jump::Exit));
+            // A run that succeeds is not ended by its options or by what a library returns.
+            let exits = exit != Cond::Always(false) && !this.is_about_arguments(&exit) && !this.is_about_status(&exit);
             let leaves = this.jumping(Jump::Break).or(&this.jumping(Jump::Return)).or(&this.jumping(Jump::Exit));
             [Jump::Break, Jump::Continue, Jump::Return, Jump::Exit]
                 .into_iter()
@@ -168,7 +177,7 @@ impl Interpreter<'_> {
                 otherwise: Vec::new(),
                 at: nest.body.at.clone(),
             })));
-            Ok(Trip { carried, body: Vec::new(), test, leaves, returns, first_symbol })
+            Ok(Trip { carried, body: Vec::new(), test, leaves, returns, exits, first_symbol })
         })?;
         trip.body = body;
         Ok((trip, self.memory.undo(mark)))
@@ -247,7 +256,14 @@ impl Interpreter<'_> {
     /// Closes the cycles of carried values, and leaves in each cell what the last trip did.
     fn finish_carried(&mut self, trip: &mut Trip, index: &Symbol, trips: &Poly, statement: &Stmt) {
         for carried in &trip.carried {
-            let is_solved = self.symbols.is_resolved(&carried.symbol);
+            // An option that the loop reads keeps its value however many trips there are.
+            let after = carried.after_trip.as_ref().and_then(recurrence::position);
+            let is_option = after
+                .as_ref()
+                .and_then(Poly::as_symbol)
+                .and_then(|symbol| self.symbols.parameter(symbol))
+                .is_some_and(|parameter| matches!(parameter.origin, Origin::Read(_)));
+            let is_solved = self.symbols.is_resolved(&carried.symbol) && !is_option;
             let last_source = carried.after_trip.as_ref().and_then(|value| value.source);
             if is_solved {
                 self.bookkeeping.insert(carried.op);

@@ -173,9 +173,13 @@ impl Interpreter<'_> {
         self.branch(&cond, tested.source, at, &Type::Void, arm).map(drop)
     }
 
+    pub(super) fn is_about_status(&self, cond: &Cond) -> bool {
+        cond.any_symbol(&mut |symbol| matches!(self.symbols.meaning(symbol), Meaning::Status))
+    }
+
     /// Whether `arm` only gives up. The model is of a run that succeeds.
     fn is_failure(&self, arm: &Stmt, cond: &Cond) -> bool {
-        let is_status = cond.any_symbol(&mut |symbol| matches!(self.symbols.meaning(symbol), Meaning::Status));
+        let is_status = self.is_about_status(cond);
         let gives_up = match &last_statement(arm).kind {
             StmtKind::Return(_) | StmtKind::Goto if is_status || self.is_about_arguments(cond) => true,
             StmtKind::Return(Some(status)) => {
@@ -183,19 +187,24 @@ impl Interpreter<'_> {
                     && self.frames.len() == 1
                     && status.constant(&|_| None).is_some_and(|status| status != 0)
             }
-            _ => self.ends_program(arm, 0),
+            _ => self.ends_program(arm, is_status || self.is_about_arguments(cond), 0),
         };
         gives_up && !arm.has_loop()
     }
 
-    fn ends_program(&self, statement: &Stmt, depth: usize) -> bool {
-        let StmtKind::Evaluate(Expr { kind: ExprKind::Call(callee, _), .. }) = &last_statement(statement).kind else {
+    /// Whether `statement` ends the program with a failing status, or with `any_status` at all.
+    fn ends_program(&self, statement: &Stmt, any_status: bool, depth: usize) -> bool {
+        let StmtKind::Evaluate(Expr { kind: ExprKind::Call(callee, arguments), .. }) = &last_statement(statement).kind
+        else {
             return false;
         };
         let ExprKind::Function(name) = &callee.kind else { return false };
         match self.program.functions.get(name).map(|function| &function.body) {
-            Some(Ok(body)) => depth < 4 && !body.has_loop() && self.ends_program(body, depth + 1),
-            _ => library::is_exit(library::plain_name(name)),
+            Some(Ok(body)) => depth < 4 && !body.has_loop() && self.ends_program(body, any_status, depth + 1),
+            _ => {
+                library::is_exit(library::plain_name(name))
+                    && (any_status || arguments.first().and_then(|status| status.constant(&|_| None)) != Some(0))
+            }
         }
     }
 

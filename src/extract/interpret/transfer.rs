@@ -1,18 +1,23 @@
 //! The present table: which data directives really move data.
 //!
-//! Each object's reference count is a cell like any other, so branches and loops are followed for it too.
+//! The reference count of each separately mapped part of an object is a cell like any other, so branches and loops are followed for it too.
 
 use super::Interpreter;
 use crate::error::{Location, Result};
 use crate::extract::memory::{Cell, Known, ObjectId, Provenance, Slot, Value};
 use crate::extract::skeleton::{Branch, Event, Node};
 use crate::ir::{Api, Directive, Expr, ExprKind, Mapping, Type};
-use crate::sym::{Cond, Poly};
+use crate::sym::{Cond, Facts, Poly};
+
+/// The offset of the first reference count, far from any that a program uses.
+const FIRST_COUNT: i64 = i64::MIN / 2;
 
 /// An array in a data clause.
 #[derive(Clone)]
 pub(super) struct Section {
     pub object: ObjectId,
+    /// Which of the array's reference counts is its own; 0 is the whole array's.
+    pub part: usize,
     /// `None` for the whole array.
     pub bytes: Option<Poly>,
     /// A loop moves it along its array, so each one is new to the device.
@@ -32,30 +37,63 @@ pub(super) struct Movement {
     pub at: Location,
 }
 
-/// Whether a cell with this offset is its object's reference count.
+/// Whether a cell with this offset is one of its object's reference counts.
 pub(super) fn is_presence(offset: &Poly) -> bool {
-    offset.as_i64() == Some(i64::MIN)
+    offset.as_i64().is_some_and(|offset| (FIRST_COUNT..FIRST_COUNT / 2).contains(&offset))
 }
 
-fn presence(object: ObjectId) -> Cell {
-    (object, Poly::int(i64::MIN))
+fn presence(object: ObjectId, part: usize) -> Cell {
+    (object, Poly::int(FIRST_COUNT + part as i64))
 }
 
 impl Section {
     pub fn whole(object: ObjectId, to_device: bool, from_device: bool) -> Self {
-        Self { object, bytes: None, moves: false, to_device, from_device, always: false, is_present: false }
+        Self { object, part: 0, bytes: None, moves: false, to_device, from_device, always: false, is_present: false }
     }
 }
 
 impl Interpreter<'_> {
     /// How many directives keep `object` on the device.
     pub(super) fn references(&mut self, object: ObjectId) -> Poly {
-        let count = self.contents(&presence(object), &Type::INT, "");
+        let part = self.part_of(object, None);
+        self.references_to(object, part)
+    }
+
+    fn references_to(&mut self, object: ObjectId, part: usize) -> Poly {
+        let count = self.contents(&presence(object, part), &Type::INT, "");
         self.number(&count)
     }
 
-    fn set_references(&mut self, object: ObjectId, count: Poly) {
-        self.memory.set(presence(object), Some(Slot::scalar(Value::number(count), Type::INT)));
+    /// The part that a range of bytes belongs to: one on the device that it may overlap, else its own.
+    pub(super) fn part_of(&mut self, object: ObjectId, range: Option<(Poly, Poly)>) -> usize {
+        let known = self.mapped_ranges.get(&object).cloned().unwrap_or_default();
+        let is_at_least = |a: &Poly, b: &Poly| {
+            let gap = a - b;
+            Facts::new(gap.symbols().iter().map(Poly::symbol)).prove(&gap)
+        };
+        let may_overlap = |part: usize| {
+            let other = part.checked_sub(1).map(|place| &known[place]);
+            range
+                .as_ref()
+                .zip(other)
+                .is_none_or(|(own, other)| !is_at_least(&own.0, &other.1) && !is_at_least(&other.0, &own.1))
+        };
+        let present = (0..=known.len()).find(|part| may_overlap(*part) && !self.references_to(object, *part).is_zero());
+        present
+            .or_else(|| {
+                let range = range?;
+                Some(
+                    1 + known.iter().position(|other| *other == range).unwrap_or_else(|| {
+                        self.mapped_ranges.entry(object).or_default().push(range);
+                        known.len()
+                    }),
+                )
+            })
+            .unwrap_or(0)
+    }
+
+    fn set_references(&mut self, section: &Section, count: Poly) {
+        self.memory.set(presence(section.object, section.part), Some(Slot::scalar(Value::number(count), Type::INT)));
     }
 
     pub(super) fn movement(&mut self, directive: &Directive, condition: Cond) -> Result<Movement> {
@@ -64,7 +102,9 @@ impl Interpreter<'_> {
             let (Some(section), _) = self.capture(|this| this.section(mapping, directive.api))? else { continue };
             // `copyin(a) copyout(a)` is one `copy`.
             match sections.iter_mut().find(|other| {
-                other.object == section.object && other.bytes == section.bytes && other.to_device != section.to_device
+                (other.object, other.part) == (section.object, section.part)
+                    && other.bytes == section.bytes
+                    && other.to_device != section.to_device
             }) {
                 Some(other) => (other.to_device, other.from_device) = (true, other.from_device || section.from_device),
                 None => sections.push(section),
@@ -88,17 +128,20 @@ impl Interpreter<'_> {
         }
         let whole = [(None, None)];
         let (mut place, mut count, mut length) = (data.clone(), Some(Poly::int(1)), declared_length.cloned());
-        let (mut object, mut moves) = (None, false);
+        let (mut object, mut moves, mut offset) = (None, false, Poly::ZERO);
         for (first, given_length) in if section.is_empty() { &whole[..] } else { section } {
             if place.ty.target().is_none() {
                 break;
             } else if object.is_none() || matches!(place.ty, Type::Pointer(_)) {
                 let start = self.pointee(&place)?.pointer;
                 moves |= !self.symbols.is_invariant(&start.offset);
-                object = Some(start.object);
+                (object, offset) = (Some(start.object), start.offset);
             }
             let start = first.as_ref().map_or(Ok(Poly::ZERO), |first| self.quiet_number(first))?;
             moves |= !self.symbols.is_invariant(&start);
+            if !start.is_zero() {
+                offset = offset + &start * &self.size_of(place.ty.target().unwrap_or(&Type::Void))?;
+            }
             let extent = match (given_length, &length) {
                 (Some(given), _) => Some(self.quiet_number(given)?),
                 (None, Some(declared)) => Some(self.quiet_number(declared)? - start),
@@ -121,7 +164,9 @@ impl Interpreter<'_> {
         {
             array.bytes = bytes.clone().filter(|bytes| self.symbols.is_invariant(bytes));
         }
-        Ok(Some(Section { object, bytes, moves, to_device, from_device, always, is_present }))
+        let part =
+            self.part_of(object, bytes.as_ref().filter(|_| !moves).map(|bytes| (offset.clone(), &offset + bytes)));
+        Ok(Some(Section { object, part, bytes, moves, to_device, from_device, always, is_present }))
     }
 
     fn transfer(&mut self, movement: &Movement, section: &Section, to_device: bool, when: Cond) {
@@ -143,7 +188,8 @@ impl Interpreter<'_> {
 
     /// Raises the counts, and copies in what was not there. `lasts` is for data that outlives its directive.
     pub(super) fn enter(&mut self, movement: &Movement, lasts: bool) {
-        let counts: Vec<Poly> = movement.sections.iter().map(|section| self.references(section.object)).collect();
+        let counts: Vec<Poly> =
+            movement.sections.iter().map(|section| self.references_to(section.object, section.part)).collect();
         for (section, count) in movement.sections.iter().zip(counts) {
             let is_new = section.moves && lasts;
             if section.to_device && !section.is_present {
@@ -154,10 +200,7 @@ impl Interpreter<'_> {
                     if section.always || is_new { Cond::Always(true) } else { Cond::equals_zero(&count) },
                 );
             }
-            self.set_references(
-                section.object,
-                if is_new { Poly::int(1) } else { count + movement.condition.indicator() },
-            );
+            self.set_references(section, if is_new { Poly::int(1) } else { count + movement.condition.indicator() });
         }
     }
 
@@ -168,7 +211,8 @@ impl Interpreter<'_> {
 
     /// Lowers the counts, to 0 if `finally`, and copies out what then leaves.
     pub(super) fn release(&mut self, movement: &Movement, finally: bool, lasted: bool) {
-        let counts: Vec<Poly> = movement.sections.iter().map(|section| self.references(section.object)).collect();
+        let counts: Vec<Poly> =
+            movement.sections.iter().map(|section| self.references_to(section.object, section.part)).collect();
         for (section, count) in movement.sections.iter().zip(counts) {
             let is_own = section.moves && lasted;
             let leaves = match () {
@@ -186,7 +230,7 @@ impl Interpreter<'_> {
             } else {
                 lowered
             };
-            self.set_references(section.object, left);
+            self.set_references(section, left);
         }
     }
 
@@ -220,9 +264,11 @@ impl Interpreter<'_> {
         };
         let to_device = matches!(action, "copyin" | "pcopyin" | "update_device" | "memcpy_to_device");
         let from_device = matches!(action, "copyout" | "copyout_finalize" | "update_self" | "memcpy_from_device");
+        let (bytes, moves) = (self.number(bytes), !self.symbols.is_invariant(&pointer.offset));
         let section = Section {
-            bytes: Some(self.number(bytes)),
-            moves: !self.symbols.is_invariant(&pointer.offset),
+            part: self.part_of(pointer.object, (!moves).then(|| (pointer.offset.clone(), &pointer.offset + &bytes))),
+            bytes: Some(bytes),
+            moves,
             ..Section::whole(pointer.object, to_device, from_device)
         };
         let queue = values.last().filter(|_| name.ends_with("_async")).map(|queue| self.number(queue));

@@ -27,7 +27,8 @@ impl Lowering<'_> {
 
     pub(super) fn repetition(&mut self, nest: &Loop) -> Statement {
         let trips = if self.run.symbols.has_unknown(&nest.trips) {
-            self.open_quantity(&nest.at, OpenKind::Trips, 0)
+            let position = self.open_loops.entry(nest.at.clone()).or_default().insert_full(nest.span).0;
+            self.open_quantity(&nest.at, OpenKind::Trips, position)
         } else {
             nest.trips.clone()
         };

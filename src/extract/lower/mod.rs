@@ -24,7 +24,7 @@ use crate::sym::{Number, Poly, Symbol};
 pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, String>) {
     let mut referenced = HashSet::new();
     skeleton::for_each(&run.nodes, &mut |node| referenced.extend(node.inputs()));
-    let (kernels, notes, open, numbers, arrays) = Default::default();
+    let (kernels, notes, open, open_loops, numbers, arrays) = Default::default();
     let mut lowering = Lowering {
         run,
         names: Names::new(run),
@@ -32,6 +32,7 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
         kernels,
         notes,
         open,
+        open_loops,
         numbers,
         arrays,
         depends: Vec::new(),
@@ -78,6 +79,8 @@ struct Lowering<'a> {
     notes: IndexMap<String, Use>,
     /// The parameters that stand for what data decides, by line, kind and position on the line.
     open: IndexMap<(Location, OpenKind, usize), (String, OpenKind)>,
+    /// The loops on each line whose trips data decides.
+    open_loops: IndexMap<Location, indexmap::IndexSet<crate::ir::Span>>,
     /// The `id` of each operation of the current region.
     numbers: HashMap<OpId, i64>,
     arrays: IndexMap<ObjectId, String>,

@@ -23,8 +23,10 @@ impl Converter<'_> {
             }
             self.check_syntax(item)?;
             if matches!(item.kind(), "declaration" | "type_definition") || item.kind().ends_with("_specifier") {
+                let earlier = self.linker.program.startup.len();
                 let statements = self.declaration(item)?;
-                self.linker.program.startup.extend(statements);
+                let resident = self.declared_for_target(&self.linker.program.startup[earlier..]);
+                self.linker.program.startup.extend(statements.into_iter().chain(resident));
             }
             if let Some(declarator) = item.child_by_field_name("declarator").filter(|_| !hints.is_empty()) {
                 let name = self.declarator(Some(declarator), Type::Void)?.name;
@@ -44,7 +46,7 @@ impl Converter<'_> {
                     continue;
                 }
                 Pragma::Modelling(hint) => StmtKind::Hinted(Box::new(hint), None),
-                Pragma::Parallel(directive) if !line.governs => StmtKind::Directed(Box::new(directive), None),
+                Pragma::Parallel(directive) if !line.governs => StmtKind::Directed(directive, None),
                 _ => continue,
             };
             self.linker.program.startup.push(Stmt { kind, span, at });
@@ -103,7 +105,10 @@ impl Converter<'_> {
                     .help("give the files of one program"))
             }
             Some(_) => Ok(()),
-            None => Ok(drop(self.linker.program.functions.insert(linked, function))),
+            None => {
+                self.linker.program.functions.insert(linked, function);
+                Ok(())
+            }
         }
     }
 
@@ -198,7 +203,8 @@ impl Converter<'_> {
         {
             let mut declared = self.declarator(Some(declarator), base.clone())?;
             if node.kind() == "type_definition" {
-                self.define(&declared.name, Entity::Type(declared.ty));
+                let ty = self.with_lanes(declared.ty, node);
+                self.define(&declared.name, Entity::Type(ty));
                 continue;
             } else if let Type::Function(result) = &declared.ty {
                 self.declare_function(node, &declared.name, result);

@@ -32,9 +32,7 @@ impl Converter<'_> {
                 Expr::new(ExprKind::Literal(value), ty, &at)
             }
             "char_literal" => Expr::new(ExprKind::Literal(literal::character(self.text_of(node))), Type::INT, &at),
-            "string_literal" | "concatenated_string" => {
-                Expr::new(ExprKind::Literal(None), Type::Integer(1).pointer(), &at)
-            }
+            "string_literal" | "concatenated_string" => Expr::new(ExprKind::Literal(None), Type::CHAR.pointer(), &at),
             "true" | "false" | "null" if self.look_up(self.text_of(node)).is_some() => self.identifier(node, &at)?,
             "true" | "false" | "null" => Expr::integer(i64::from(node.kind() == "true"), &at),
             "parenthesized_expression" | "extension_expression" => match named_children(node).first() {
@@ -70,7 +68,7 @@ impl Converter<'_> {
             "subscript_expression" => {
                 let (base, index) = (self.operand(node, "argument")?, self.operand(node, "index")?);
                 match (&base.ty, index.ty.target()) {
-                    (Type::Integer(_), Some(_)) => index.element(base),
+                    (Type::Integer(..), Some(_)) => index.element(base),
                     (Type::Real(_) | Type::Complex(_), _) => {
                         let error = Error::new(format!(
                             "`{}` is a number, so it takes no subscript",
@@ -100,7 +98,9 @@ impl Converter<'_> {
                 let ty = self.type_descriptor(self.field(node, "type")?)?;
                 self.operand(node, "value")?.wrap(ty, ExprKind::Convert)
             }
-            "sizeof_expression" => Expr::new(ExprKind::SizeOf(self.measured_type(node)?), Type::LONG, &at),
+            "sizeof_expression" => {
+                Expr::new(ExprKind::SizeOf(self.measured_type(node)?), Type::Integer(8, crate::ir::Sign::Unsigned), &at)
+            }
             "compound_literal_expression" => {
                 let ty = self.type_descriptor(self.field(node, "type")?)?;
                 self.initialiser(self.field(node, "value")?, &ty)?
@@ -139,7 +139,7 @@ impl Converter<'_> {
             _ if self.snippet.as_ref().is_some_and(|snippet| snippet.is_modelling) => {
                 Expr::new(ExprKind::Size(name), Type::LONG, at)
             }
-            _ if name == "optarg" => Expr::unknown(Type::Integer(1).pointer(), at),
+            _ if name == "optarg" => Expr::unknown(Type::CHAR.pointer(), at),
             _ if name.starts_with("__") || name == "_Generic" || self.is_system_name(&name) => {
                 Expr::unknown(Type::Foreign, at)
             }
@@ -237,6 +237,9 @@ impl Converter<'_> {
 
     fn call(&mut self, node: Node, at: &Location) -> Result<Expr> {
         let callee = self.field(node, "function")?;
+        if self.word_of(callee) == "__builtin_tgmath" {
+            return self.generic_math(node, at);
+        }
         let arguments = named_children(self.field(node, "arguments")?)
             .into_iter()
             .map(|argument| self.expression(argument))
@@ -253,6 +256,24 @@ impl Converter<'_> {
             _ => Type::Foreign,
         };
         Ok(callee.wrap(result, |callee| ExprKind::Call(callee, arguments)))
+    }
+
+    /// What <tgmath.h> expands to: the candidate functions, then the arguments that choose between them.
+    fn generic_math(&mut self, node: Node, at: &Location) -> Result<Expr> {
+        let (candidates, arguments): (Vec<Node>, Vec<Node>) = named_children(self.field(node, "arguments")?)
+            .into_iter()
+            .partition(|part| part.kind() == "identifier" && self.look_up(self.word_of(*part)).is_none());
+        let arguments = arguments.into_iter().map(|argument| self.expression(argument)).collect::<Result<Vec<_>>>()?;
+        let floating =
+            arguments.iter().map(|argument| if argument.ty.is_floating() { argument.ty.clone() } else { Type::DOUBLE });
+        let wanted = floating.reduce(|a, b| a.common(&b)).unwrap_or(Type::DOUBLE);
+        let mut fitting = candidates
+            .iter()
+            .map(|name| self.word_of(*name))
+            .filter(|name| library::result_type(name).width() == wanted.width());
+        let name = if matches!(wanted, Type::Complex(_)) { fitting.next_back() } else { fitting.next() };
+        let name = name.or(candidates.first().map(|name| self.word_of(*name))).unwrap_or_default();
+        Ok(Expr::call(&library::system_function(name), arguments, library::result_type(name), at))
     }
 
     /// GNU's `({ statements; value; })`.

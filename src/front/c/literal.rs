@@ -1,6 +1,6 @@
 //! Reads number and character literals.
 
-use crate::ir::Type;
+use crate::ir::{Sign, Type};
 use crate::sym::Number;
 
 /// The value, where it has one that matters, and the type of a number as C writes it.
@@ -36,7 +36,8 @@ pub(super) fn number(text: &str) -> (Option<Number>, Type) {
         };
         let value = u128::from_str_radix(digits, radix).ok();
         let is_long = lower.contains('l') || value.is_none_or(|value| value > u32::MAX.into());
-        (value.and_then(|value| Number::parse(&value.to_string())), if is_long { Type::LONG } else { Type::INT })
+        let sign = if lower.contains('u') { Sign::Unsigned } else { Sign::Signed };
+        (value.and_then(|value| Number::parse(&value.to_string())), Type::Integer(if is_long { 8 } else { 4 }, sign))
     };
     (magnitude.map(|value| if is_negative { -&value } else { value }), ty)
 }

@@ -1,5 +1,6 @@
 //! The C front end: preprocesses a file, parses it with tree-sitter and converts the tree to the IR.
 
+mod attributes;
 mod declaration;
 mod expression;
 mod literal;

@@ -161,7 +161,7 @@ fn attach(pragma: Pragma, body: Option<Stmt>, span: Span, at: crate::error::Loca
                     .at(&at)
                     .help("put it right before a `for`"));
             }
-            StmtKind::Directed(Box::new(directive), body.map(Box::new))
+            StmtKind::Directed(directive, body.map(Box::new))
         }
         Pragma::Modelling(hint) => StmtKind::Hinted(Box::new(hint), body.map(Box::new)),
         Pragma::ScopStart | Pragma::ScopEnd => return Ok(body),

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::prepare::bracketed;
 use super::{Converter, Entity, children, fields, named_children};
 use crate::error::{Error, Result};
-use crate::ir::{BinaryOp, Expr, Field, Record, RecordId, Type};
+use crate::ir::{BinaryOp, Expr, Field, Record, RecordId, Sign, Type};
 
 /// What a declarator declares.
 pub(super) struct Declared<'t> {
@@ -71,6 +71,8 @@ impl Converter<'_> {
     pub(super) fn named_type(&self, words: &[&str], hops: usize) -> Option<Type> {
         let has = |word: &str| words.contains(&word);
         let last = *words.last()?;
+        let sign =
+            if has("unsigned") || last.starts_with("uint") || last == "size_t" { Sign::Unsigned } else { Sign::Signed };
         Some(match (self.look_up(last), self.layout.typedefs.get(last)) {
             (Some(Entity::Type(ty)), _) => ty.clone(),
             _ if has("*") => self
@@ -83,11 +85,12 @@ impl Converter<'_> {
             _ if has("double") || has("_Float64") => Type::DOUBLE,
             _ if has("float") || has("_Float32") => Type::FLOAT,
             _ if has("_Float16") || has("__fp16") => Type::Real(2),
-            _ if has("__int128") => Type::Integer(16),
-            _ if has("char") || has("_Bool") || has("bool") => Type::Integer(1),
-            _ if has("short") => Type::Integer(2),
-            _ if has("long") => Type::LONG,
-            _ if has("int") || has("unsigned") || has("signed") => Type::INT,
+            _ if has("__int128") => Type::Integer(16, sign),
+            _ if has("_Bool") || has("bool") => Type::Integer(1, Sign::Boolean),
+            _ if has("char") => Type::Integer(1, sign),
+            _ if has("short") => Type::Integer(2, sign),
+            _ if has("long") => Type::Integer(8, sign),
+            _ if has("int") || has("unsigned") || has("signed") => Type::Integer(4, sign),
             _ if has("void") => Type::Void,
             (_, Some(Some(spelling))) if hops < 16 => self
                 .named_type(&spelling.iter().map(String::as_str).collect::<Vec<_>>(), hops + 1)
@@ -95,9 +98,10 @@ impl Converter<'_> {
             (_, Some(_)) => Type::Foreign,
             _ if last.starts_with("__builtin_") => Type::Foreign,
             // A fragment often leaves out the headers of these.
-            _ if matches!(last, "size_t" | "ssize_t" | "ptrdiff_t") => Type::LONG,
+            _ if matches!(last, "size_t" | "ssize_t" | "ptrdiff_t") => Type::Integer(8, sign),
             _ => Type::Integer(
                 last.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse::<u8>().ok()? / 8,
+                sign,
             ),
         })
     }
@@ -136,8 +140,11 @@ impl Converter<'_> {
             return Err(Error::new(format!("the field `{}` makes this type contain itself", field.name)).at(&self.at(specifier)).help("make it a pointer"));
         }
         if body.is_some() {
-            self.linker.program.records[id.0] =
-                Record { fields: members, is_union: specifier.kind() == "union_specifier" };
+            self.linker.program.records[id.0] = Record {
+                fields: members,
+                is_union: specifier.kind() == "union_specifier",
+                ..self.record_layout(specifier)
+            };
         }
         Ok(Type::Record(id))
     }

@@ -18,7 +18,7 @@ pub(super) fn read(clauses: &[Clause], at: &Location, scope: &mut dyn Scope) -> 
         ["enter", "modelregion", ..] => (Hint::Enter(label), false),
         ["exit", "modelregion", ..] => (Hint::Exit, false),
         ["declare", ..] => (reader.declare(&clauses[1..])?, false),
-        ["control", ..] => (Hint::Control(reader.control(&clauses[1..])?), true),
+        ["control", ..] => (Hint::Control(Box::new(reader.control(&clauses[1..])?)), true),
         _ => {
             return Err(Error::unknown(
                 "Aspen directive",

@@ -27,7 +27,7 @@ pub(super) type Bounds = Vec<(Option<Expr>, Option<Expr>)>;
 /// A directive that was understood.
 pub(super) enum Pragma {
     /// OpenACC or OpenMP.
-    Parallel(Directive),
+    Parallel(Box<Directive>),
     /// `#pragma aspen`.
     Modelling(Hint),
     /// `#pragma scop`.
@@ -65,7 +65,7 @@ fn parallel(api: Api, words: &[Clause], span: Span, at: &Location, scope: &mut d
     for clause in &named.clauses {
         clauses::apply(&mut directive, clause, scope)?;
     }
-    Ok(Some(Line { pragma: Pragma::Parallel(directive), governs: named.governs }))
+    Ok(Some(Line { pragma: Pragma::Parallel(Box::new(directive)), governs: named.governs }))
 }
 
 fn mapping(item: &str, at: &Location, scope: &mut dyn Scope) -> Result<Option<Mapping>> {

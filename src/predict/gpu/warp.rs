@@ -7,7 +7,7 @@ use crate::machine::{Gpu, Unit};
 use crate::predict::nest::{Format, Loop, LoopId, OpKind, Program};
 use crate::units::Cycles;
 
-pub(super) const FLOATING: &str = "floating point";
+pub(super) const FLOATING: &str = "arithmetic";
 /// A thread finds its number, tests it against the bound and loads its arguments in this many instructions, of
 /// which this many depend on each other.
 const PROLOGUE: (f64, f64) = (8.0, 5.0);

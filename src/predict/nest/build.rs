@@ -220,10 +220,11 @@ impl Builder<'_> {
                 return Ok(());
             }
             (word::FLOPS, ..) if demand.has(word::WAIT) => {
-                return Ok(items.push(Item::Wait {
+                items.push(Item::Wait {
                     queues: demand.arguments(word::WAIT).filter_map(Poly::as_i64).collect(),
                     queue,
-                }));
+                });
+                return Ok(());
             }
             (word::FLOPS, ..) if demand.has(word::BRANCH) => {
                 OpKind::Branch { rarer: 0.0, exits: demand.has(word::EXITS) }

@@ -238,8 +238,8 @@ impl Analysis<'_> {
             return Vec::new();
         }
         let strata = if self.slopes[id] { STRATA[depth.min(STRATA.len() - 1)].min(steps.floor()) } else { 1.0 };
-        let (mut covers, mut merged): (HashMap<(usize, bool), Cover>, indexmap::IndexMap<(AccessId, bool), Touch>) =
-            Default::default();
+        let mut covers: HashMap<(usize, bool), Cover> = HashMap::new();
+        let mut merged: indexmap::IndexMap<(AccessId, bool), Touch> = Default::default();
         let count = steps / strata;
         for stratum in 0..strata as usize {
             // A thread's share of a loop that changes is spread over all of it, as the mean of the threads.

@@ -119,7 +119,7 @@ impl Piece {
 
     /// Splits off the indices that no constraint ties to the rest, if the body does not depend on them.
     fn split_independent(&mut self) -> Option<Self> {
-        self.indices.iter().cloned().collect::<Vec<_>>().into_iter().find_map(|seed| {
+        self.indices.clone().into_iter().find_map(|seed| {
             let mut group = vec![seed];
             let touches = |poly: &Poly, group: &[Symbol]| poly.any_symbol(&mut |symbol| group.contains(symbol));
             while let Some(linked) = self.indices.iter().find(|index| {
