@@ -1,14 +1,16 @@
 //! Front ends: source files to the program IR.
 
 mod c;
+mod database;
 mod directive;
+mod fortran;
 mod preprocess;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Location, Result};
-use crate::ir::{Program, VarId};
+use crate::ir::{Expr, ExprKind, Language, Program, Size, Type, VarId};
 use crate::toolchain::Flags;
 
 /// How sources are preprocessed.
@@ -34,20 +36,48 @@ struct Linker {
     globals: HashMap<String, VarId>,
 }
 
-/// Reads and links source files.
-pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
-    let mut linker = Linker::default();
-    for path in paths {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match extension.as_str() {
-            "c" | "h" | "i" => c::read(path, options, &mut linker)?,
-            _ => {
-                std::fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
-                let error =
-                    Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
-                return Err(error.help("give C sources (.c) or one Aspen model (.aspen)"));
-            }
+impl Linker {
+    /// A size macro or constant. A second of the same name and another value gets a number after its name.
+    fn size(&mut self, name: &str, value: Option<i64>, at: &Location) -> Expr {
+        let sizes = &mut self.program.sizes;
+        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        let name = names.find(|name| sizes.get(name).is_none_or(|size| size.value == value)).unwrap_or_default();
+        sizes.insert(name.clone(), Size { value });
+        Expr::new(ExprKind::Size(name), Type::INT, at)
+    }
+}
+
+fn language_of(path: &Path) -> Result<Language> {
+    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "c" | "h" | "i" => Ok(Language::C),
+        "f" | "for" | "f77" | "ftn" | "fpp" | "f90" | "f95" | "f03" | "f08" => Ok(Language::Fortran),
+        _ => {
+            std::fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
+            let error = Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
+            Err(error.help(
+                "give C (.c) or Fortran (.f90, .f) sources, a compile_commands.json, or one Aspen model (.aspen)",
+            ))
         }
     }
+}
+
+/// Reads and links source files, and those that a `compile_commands.json` lists.
+pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+            files.extend(database::read(path, options)?);
+        } else {
+            files.push((path.clone(), options.clone()));
+        }
+    }
+    let (mut linker, mut fortran_files) = (Linker::default(), Vec::new());
+    for (path, options) in &files {
+        match language_of(path)? {
+            Language::C => c::read(path, options, &mut linker)?,
+            Language::Fortran => fortran_files.push((path.as_path(), options)),
+        }
+    }
+    fortran::read(&fortran_files, options, &mut linker)?;
     Ok(linker.program)
 }

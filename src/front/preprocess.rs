@@ -13,6 +13,7 @@ use logos::Logos;
 use super::Options;
 use crate::error::{Error, Location, Result};
 use crate::files;
+use crate::ir::Language;
 use crate::toolchain::{Compiler, first_error};
 
 /// What the name of a size marker starts with; a number, `_` and the macro's name follow.
@@ -20,8 +21,11 @@ const MARKER: &str = "__tremula_size_";
 /// The versions of the standards that the directive reader follows.
 const OPENMP_VERSION: &str = "-D_OPENMP=201511";
 const OPENACC_VERSION: &str = "-D_OPENACC=201711";
-const STAND_INS: [(&str, &str); 2] =
-    [("omp.h", include_str!("headers/omp.h")), ("openacc.h", include_str!("headers/openacc.h"))];
+const STAND_INS: [(&str, &str); 3] = [
+    ("mpi.h", include_str!("headers/mpi.h")),
+    ("omp.h", include_str!("headers/omp.h")),
+    ("openacc.h", include_str!("headers/openacc.h")),
+];
 
 /// The preprocessor's output.
 pub(super) struct Preprocessed {
@@ -35,12 +39,12 @@ pub(super) fn marked_macro(identifier: &str) -> Option<&str> {
     identifier.strip_prefix(MARKER)?.split_once('_').map(|(_, name)| name)
 }
 
-pub(super) fn run(path: &Path, options: &Options) -> Result<Preprocessed> {
+pub(super) fn run(path: &Path, options: &Options, language: Language) -> Result<Preprocessed> {
     // A marker breaks a macro that is pasted into a name, and would confuse the compiler's own messages.
-    attempt(path, options, true).or_else(|_| attempt(path, options, false))
+    attempt(path, options, language, true).or_else(|_| attempt(path, options, language, false))
 }
 
-fn attempt(path: &Path, options: &Options, marks_sizes: bool) -> Result<Preprocessed> {
+pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_sizes: bool) -> Result<Preprocessed> {
     let folder = files::scratch_folder()?;
     let (mut defines, mut include_folders, mut passed) =
         (options.defines.clone(), options.include_folders.clone(), Vec::new());
@@ -78,15 +82,12 @@ fn attempt(path: &Path, options: &Options, marks_sizes: bool) -> Result<Preproce
     let copy = mirror.copy(path)?;
     let defines: Vec<String> = defines.iter().map(|define| mirror.command_line_macro(define)).collect();
     let output = Compiler::C.run(|command| {
-        command.args([
-            "-E",
-            "-w",
-            "-x",
-            "c",
-            OPENMP_VERSION,
-            "-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)",
-            "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)",
-        ]);
+        command.args(["-E", "-w", "-x", "c", OPENMP_VERSION]).args(match language {
+            Language::Fortran => ["-traditional-cpp", "-undef"],
+            _ => {
+                ["-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)", "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)"]
+            }
+        });
         command.args(mirror.uses_openacc.then_some(OPENACC_VERSION)).args(&defines).args(&passed);
         for (option, folders) in [("-iquote", &mirror.origins), ("-I", &own_folders), ("-isystem", &library_folders)] {
             command.args(folders.iter().flat_map(|folder| [Path::new(option), folder]));
@@ -149,6 +150,7 @@ impl Mirror<'_> {
             "#line 1 \"{}\"\n",
             path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ")
         );
+        self.uses_openacc |= source.contains("$acc") || source.contains("$ACC");
         let mut pieces = Piece::lexer(&source);
         let mut starts_line = true;
         while let Some(piece) = pieces.next() {
@@ -250,4 +252,11 @@ fn split_name(text: &str) -> (&str, &str) {
     let (name, rest) = text
         .split_at(text.find(|character: char| !character.is_alphanumeric() && character != '_').unwrap_or(text.len()));
     (name, rest.trim_start())
+}
+
+/// The line number, file and flags of `# 12 "file" 3`.
+pub(super) fn line_marker(line: &str) -> Option<(u32, &str, &str)> {
+    let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
+    let (file, flags) = rest.rsplit_once('"')?;
+    Some((number.parse().ok()?, file, flags))
 }

@@ -14,6 +14,8 @@ pub struct Directive {
     pub sharing: Option<Sharing>,
     /// Its data clauses.
     pub mappings: Vec<Mapping>,
+    /// Whether a device region copies, without a clause, even the arrays that it reaches through pointers.
+    pub maps_all_arrays: bool,
     /// Variables of which each thread has its own copy.
     pub private: Vec<(VarId, Privacy)>,
     /// Variables whose copies are combined at the end.
@@ -174,6 +176,7 @@ impl Directive {
         let (sharing, gangs, condition, queue, waits) = Default::default();
         Self {
             api,
+            maps_all_arrays: api == Api::OpenAcc,
             construct,
             sharing,
             mappings,

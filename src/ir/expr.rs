@@ -217,6 +217,12 @@ impl Expr {
         self.wrap(ty, |target| ExprKind::Assign { target, operation, value, yields_old: false })
     }
 
+    /// Its value after running `statements`.
+    pub fn after(self, statements: Vec<Stmt>) -> Self {
+        let ty = self.ty.decayed();
+        if statements.is_empty() { self } else { self.wrap(ty, |value| ExprKind::After(statements, value)) }
+    }
+
     /// `&self`.
     pub fn address(self) -> Self {
         let ty = self.ty.clone().pointer();

@@ -191,10 +191,18 @@ pub fn only_reads(name: &str) -> bool {
         || matches!(name, "puts" | "fputs" | "fwrite" | "write" | "strcmp" | "strncmp" | "strlen" | "memcmp" | "perror")
 }
 
+/// Whether a subroutine of Fortran's libraries sets the scalar that is its argument at `position`.
+pub fn is_written_by(name: &str, position: usize) -> bool {
+    match name {
+        "mpi_comm_rank" | "mpi_comm_size" => position > 0,
+        _ => name.starts_with("get") || name.ends_with("_time") || name == "system_clock",
+    }
+}
+
 /// Whether the function is the system's even where its header was left out.
 pub fn is_standard(name: &str) -> bool {
     only_reads(name)
         || name.ends_with("scanf")
-        || ["omp_", "acc_"].iter().any(|prefix| name.starts_with(prefix))
+        || ["omp_", "acc_", "MPI_", "mpi_"].iter().any(|prefix| name.starts_with(prefix))
         || matches!(name, "rand" | "srand" | "time" | "clock" | "gettimeofday")
 }

@@ -46,12 +46,23 @@ pub struct Program {
 pub struct Unit {
     /// The file as the user named it.
     pub path: PathBuf,
+    /// What it is written in. Only translation may care.
+    pub language: Language,
     /// Text that compiles by itself once its size markers are defined. Spans point into it.
     pub text: String,
     /// The macros that stand for a change in a size, each with that size's name if the code uses it.
     pub size_markers: IndexMap<String, Option<String>>,
     /// Every OpenMP and OpenACC directive line.
     pub directive_lines: Vec<Range<usize>>,
+}
+
+/// A source language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// C.
+    C,
+    /// Fortran, in either form.
+    Fortran,
 }
 
 /// A piece of the text of a [`Unit`].

@@ -164,6 +164,10 @@ impl<'a> Harness<'a> {
     /// Builds the program with its loops parallel or with no directive at all.
     pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
         let program = self.extraction.program;
+        if let Some(unit) = program.units.iter().find(|unit| unit.language != crate::ir::Language::C) {
+            let error = Error::new("only C can be built and run").at(&crate::error::Location::of_file(&unit.path));
+            return Err(error.help("`count` and `predict` take this file"));
+        }
         let mut plain = translate::Edits::default();
         let mut edits =
             if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };

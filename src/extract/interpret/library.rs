@@ -33,6 +33,8 @@ impl Interpreter<'_> {
         {
             let bytes = factors.iter().fold(Poly::int(1), |bytes, place| bytes * self.number(&values[*place]));
             return Ok(self.allocate(call, bytes, pointer(0).filter(|_| name == "realloc")));
+        } else if self.message_passing(call, name, arguments, values)? {
+            return Ok(Value::number(Poly::ZERO));
         } else if self.runtime_transfer(call, name, values)? {
             return Ok(values.first().cloned().unwrap_or(Value::NOTHING));
         }
@@ -71,9 +73,17 @@ impl Interpreter<'_> {
                     source: self.arithmetic_op(vocabulary::ADD, &call.ty, 0, &sources, &call.at),
                 }
             }
-            ("min" | "max", [a, b]) if self.is_modelling => Value::number(
-                if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)]),
-            ),
+            ("min" | "max", [a, b]) if self.is_modelling || library::is_system(linked) => Value {
+                known: Known::Number(
+                    if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)]),
+                ),
+                source: self.arithmetic_op(vocabulary::SELECT, &call.ty, 0, &sources, &call.at),
+            },
+            ("modulo", [a, b]) if library::is_system(linked) => {
+                let (a, b) = (self.number(a), self.number(b));
+                let known = if b.is_zero() { Known::Nothing } else { self.bounded(&a - &(&b * &a.floor_div(&b))) };
+                Value { known, source: self.arithmetic_op(vocabulary::MULTIPLY, &call.ty, 0, &sources, &call.at) }
+            }
             ("omp_get_thread_num", []) => Value::number(self.symbols.value(Meaning::Thread(false))),
             ("omp_get_num_threads" | "omp_get_max_threads", []) => {
                 Value::number(self.symbols.value(Meaning::Thread(true)))
@@ -158,7 +168,13 @@ impl Interpreter<'_> {
     }
 
     /// Scalars whose addresses are passed get new values: sizes if the function reads input.
-    fn forget_outputs(&mut self, arguments: &[Expr], values: &[Value], is_input: bool, call: &Expr) -> Result<()> {
+    pub(super) fn forget_outputs(
+        &mut self,
+        arguments: &[Expr],
+        values: &[Value],
+        is_input: bool,
+        call: &Expr,
+    ) -> Result<()> {
         for (argument, value) in arguments.iter().zip(values) {
             let (Known::Pointer(pointer), Some(ty)) = (&value.known, without_casts(argument).ty.target()) else {
                 continue;

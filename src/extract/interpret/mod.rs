@@ -15,6 +15,7 @@ mod expression;
 mod hint;
 mod layout;
 mod library;
+mod messages;
 mod place;
 mod recurrence;
 mod repetition;

@@ -6,7 +6,7 @@ use super::prepare::bracketed;
 use super::{Converter, Entity, literal, named_children};
 use crate::error::{Error, Location, Result};
 use crate::front::preprocess::marked_macro;
-use crate::ir::{BinaryOp, Expr, ExprKind, RecordId, Size, Stmt, StmtKind, Type, UnaryOp, library};
+use crate::ir::{BinaryOp, Expr, ExprKind, RecordId, Stmt, StmtKind, Type, UnaryOp, library};
 
 impl Converter<'_> {
     pub(super) fn expression(&mut self, node: Node) -> Result<Expr> {
@@ -110,15 +110,6 @@ impl Converter<'_> {
         })
     }
 
-    /// A size macro. A second macro of the same name and another value gets a number after its name.
-    pub(super) fn size(&mut self, name: &str, value: Option<i64>, at: &Location) -> Expr {
-        let sizes = &mut self.linker.program.sizes;
-        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
-        let name = names.find(|name| sizes.get(name).is_none_or(|size| size.value == value)).unwrap_or_default();
-        sizes.insert(name.clone(), Size { value });
-        Expr::new(ExprKind::Size(name), Type::INT, at)
-    }
-
     /// Whether it is a name, disguised or not.
     fn is_identifier(&self, node: Node) -> bool {
         node.kind() == "identifier"
@@ -144,7 +135,9 @@ impl Converter<'_> {
                 Expr::unknown(Type::Foreign, at)
             }
             // A name in capitals is a size that the build supplies with -D.
-            _ if name == name.to_uppercase() || self.options.symbolic.contains(&name) => self.size(&name, None, at),
+            _ if name == name.to_uppercase() || self.options.symbolic.contains(&name) => {
+                self.linker.size(&name, None, at)
+            }
             _ => {
                 let visible = self.scopes.iter().flat_map(|scope| scope.keys());
                 let nearest = visible.max_by(|a, b| {
@@ -167,8 +160,11 @@ impl Converter<'_> {
         {
             let (marker, value) = (self.text_of(left).to_owned(), self.operand(node, "right")?);
             let Some(constant) = value.constant(&|_| None) else { return Ok(value) };
-            let size =
-                self.size(&name, Some(constant).filter(|_| !self.options.unset_sizes.contains(&name)), &value.at);
+            let size = self.linker.size(
+                &name,
+                Some(constant).filter(|_| !self.options.unset_sizes.contains(&name)),
+                &value.at,
+            );
             if let ExprKind::Size(name) = &size.kind {
                 self.markers.insert(marker, Some(name.clone()));
             }

@@ -20,14 +20,14 @@ use tree_sitter::{Node, Parser, Point, Tree};
 use self::prepare::Layout;
 use super::{Linker, Options, preprocess};
 use crate::error::{Error, Location, Result};
-use crate::ir::{Expr, Hint, Span, Type, Unit, VarId};
+use crate::ir::{Expr, Hint, Language, Span, Type, Unit, VarId};
 
 /// How deep statements and expressions may nest, chains of operators included.
 const DEEPEST_NESTING: usize = 5_000;
 
 /// Adds one C file to the program.
 pub(super) fn read(path: &Path, options: &Options, linker: &mut Linker) -> Result<()> {
-    let preprocessed = preprocess::run(path, options)?;
+    let preprocessed = preprocess::run(path, options, Language::C)?;
     let text = preprocessed.text;
     let layout = Layout::of(&text);
     let mut converter = Converter {
@@ -55,7 +55,13 @@ pub(super) fn read(path: &Path, options: &Options, linker: &mut Linker) -> Resul
     let is_parallel =
         |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
     let directive_lines = layout.pragmas.iter().filter(is_parallel).cloned().collect();
-    linker.program.units.push(Unit { path: path.to_owned(), text, size_markers, directive_lines });
+    linker.program.units.push(Unit {
+        path: path.to_owned(),
+        language: Language::C,
+        text,
+        size_markers,
+        directive_lines,
+    });
     Ok(())
 }
 

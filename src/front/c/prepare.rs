@@ -10,6 +10,7 @@ use std::sync::Arc;
 use logos::Logos;
 
 use crate::error::{Error, Location, Result};
+use crate::front::preprocess::line_marker;
 
 /// How deep brackets may nest.
 const DEEPEST_NESTING: usize = 1_000;
@@ -258,11 +259,4 @@ fn closing(words: &[Word], open: usize) -> usize {
         depth <= 0
     };
     words.iter().skip(open).position(closes).map_or(words.len(), |length| open + length)
-}
-
-/// The line number, file and flags of `# 12 "file" 3`.
-fn line_marker(line: &str) -> Option<(u32, &str, &str)> {
-    let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-    let (file, flags) = rest.rsplit_once('"')?;
-    Some((number.parse().ok()?, file, flags))
 }

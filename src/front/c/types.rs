@@ -168,7 +168,7 @@ impl Converter<'_> {
             if let Some(constant) = constant.filter(|value| {
                 *value > 1 && enumerator.child_by_field_name("value").is_some() && self.options.symbolic.contains(&name)
             }) {
-                value = self.size(&name, Some(constant), &at);
+                value = self.linker.size(&name, Some(constant), &at);
             }
             self.define(&name, Entity::Constant(value));
         }
