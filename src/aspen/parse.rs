@@ -354,7 +354,7 @@ fn describe(rule: Rule) -> String {
         Rule::name | Rule::qualified => "a name",
         Rule::string => "a quoted label",
         Rule::add | Rule::subtract | Rule::multiply | Rule::divide | Rule::raise => "an operator",
-        Rule::expression | Rule::number | Rule::constant | Rule::negate => "a value",
+        Rule::expression | Rule::applied | Rule::number | Rule::constant | Rule::negate => "a value",
         other => {
             let name = format!("{other:?}");
             return name.strip_prefix("k_").map_or_else(|| format!("a {name}"), |keyword| format!("`{keyword}`"));

@@ -50,12 +50,13 @@ impl Linker {
 fn language_of(path: &Path) -> Result<Language> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "c" | "h" | "i" => Ok(Language::C),
+        "cpp" | "cc" | "cxx" | "c++" | "hpp" => Ok(Language::Cpp),
         "f" | "for" | "f77" | "ftn" | "fpp" | "f90" | "f95" | "f03" | "f08" => Ok(Language::Fortran),
         _ => {
             std::fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
             let error = Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
             Err(error.help(
-                "give C (.c) or Fortran (.f90, .f) sources, a compile_commands.json, or one Aspen model (.aspen)",
+                "give C (.c), C++ (.cpp) or Fortran (.f90, .f) sources, a compile_commands.json, or one Aspen model (.aspen)",
             ))
         }
     }
@@ -74,8 +75,8 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
     let (mut linker, mut fortran_files) = (Linker::default(), Vec::new());
     for (path, options) in &files {
         match language_of(path)? {
-            Language::C => c::read(path, options, &mut linker)?,
             Language::Fortran => fortran_files.push((path.as_path(), options)),
+            language => c::read(path, options, language, &mut linker)?,
         }
     }
     fortran::read(&fortran_files, options, &mut linker)?;

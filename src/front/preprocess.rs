@@ -21,7 +21,9 @@ const MARKER: &str = "__tremula_size_";
 /// The versions of the standards that the directive reader follows.
 const OPENMP_VERSION: &str = "-D_OPENMP=201511";
 const OPENACC_VERSION: &str = "-D_OPENACC=201711";
-const STAND_INS: [(&str, &str); 3] = [
+const CPP_LIBRARY: &str = "tremula-cxx.h";
+const STAND_INS: [(&str, &str); 4] = [
+    (CPP_LIBRARY, include_str!("headers/cxx.h")),
     ("mpi.h", include_str!("headers/mpi.h")),
     ("omp.h", include_str!("headers/omp.h")),
     ("openacc.h", include_str!("headers/openacc.h")),
@@ -74,6 +76,7 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
         search: &own_folders,
         options,
         marks_sizes,
+        language,
         copies: HashMap::new(),
         markers: Vec::new(),
         origins: Vec::new(),
@@ -83,10 +86,11 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
     let defines: Vec<String> = defines.iter().map(|define| mirror.command_line_macro(define)).collect();
     let output = Compiler::C.run(|command| {
         command.args(["-E", "-w", "-x", "c", OPENMP_VERSION]).args(match language {
-            Language::Fortran => ["-traditional-cpp", "-undef"],
-            _ => {
-                ["-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)", "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)"]
-            }
+            Language::Fortran => ["-traditional-cpp", "-undef", "-D__GFORTRAN__"].as_slice(),
+            _ => &[
+                "-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)",
+                "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)",
+            ],
         });
         command.args(mirror.uses_openacc.then_some(OPENACC_VERSION)).args(&defines).args(&passed);
         for (option, folders) in [("-iquote", &mirror.origins), ("-I", &own_folders), ("-isystem", &library_folders)] {
@@ -129,6 +133,7 @@ struct Mirror<'a> {
     search: &'a [PathBuf],
     options: &'a Options,
     marks_sizes: bool,
+    language: Language,
     copies: HashMap<PathBuf, PathBuf>,
     markers: Vec<String>,
     /// The folders of the originals, where a computed `#include` must still look.
@@ -189,9 +194,10 @@ impl Mirror<'_> {
                     .chain(self.search.iter().map(|folder| folder.join(name)))
                     .find(|path| path.is_file())
                 else {
+                    let name = if self.language == Language::Cpp && !name.contains('.') { CPP_LIBRARY } else { name };
                     let (_, text) = STAND_INS.iter().find(|(known, _)| *known == name)?;
                     files::write(&self.folder.join("stand-ins").join(name), text).ok()?;
-                    return None;
+                    return Some(format!("#include <{name}>"));
                 };
                 Some(format!("#include \"{}\"", self.copy(&found).ok()?.display()))
             }

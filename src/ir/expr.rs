@@ -247,6 +247,15 @@ impl Expr {
         callee.wrap(result, |callee| ExprKind::Call(callee, arguments))
     }
 
+    /// A call of the function that it is or points at.
+    pub fn called(self, arguments: Vec<Self>) -> Self {
+        let result = match self.ty.target().unwrap_or(&self.ty) {
+            Type::Function(result) => (**result).clone(),
+            _ => Type::Foreign,
+        };
+        self.wrap(result, |callee| ExprKind::Call(callee, arguments))
+    }
+
     /// Whether it can be assigned to.
     pub fn is_place(&self) -> bool {
         matches!(self.kind, ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Element(..) | ExprKind::Field(..))

@@ -95,6 +95,14 @@ pub fn math(name: &str) -> Option<(&'static str, Type)> {
         .or_else(|| with_precision(name, &COMPLEX_MATH).map(|(stem, bytes)| (stem, Type::Complex(bytes))))
 }
 
+/// The math function `stem` for arguments of type `ty`, if there is one.
+pub fn math_for(stem: &str, ty: &Type) -> Option<String> {
+    math(stem).filter(|(known, _)| *known == stem)?;
+    let prefix = if matches!(ty, Type::Complex(_)) { "c" } else { "" };
+    let suffix = if ty.is_floating() && ty.width() == Some(4) { "f" } else { "" };
+    Some(format!("{prefix}{stem}{suffix}").replace("cfabs", "cabs"))
+}
+
 /// For a function that only takes a complex number apart, mirrors it or puts it together, the type of its result.
 pub fn rearrangement(name: &str) -> Option<Type> {
     let part = with_precision(name, &["creal", "cimag"]).map(|(_, bytes)| Type::Real(bytes));
@@ -128,6 +136,7 @@ pub fn is_exit(name: &str) -> bool {
             | "_exit"
             | "_Exit"
             | "abort"
+            | "trap"
             | "__assert_fail"
             | "__assert_rtn"
             | "MPI_Abort"

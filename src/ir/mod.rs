@@ -61,6 +61,8 @@ pub struct Unit {
 pub enum Language {
     /// C.
     C,
+    /// C++.
+    Cpp,
     /// Fortran, in either form.
     Fortran,
 }

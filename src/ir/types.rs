@@ -61,7 +61,7 @@ pub struct Record {
 /// A member of a [`Record`].
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// Its name; empty for a member that lends its own fields to the record.
+    /// Its name; empty for a member that lends its own fields to the record. A leading `.` stands for the record's name.
     pub name: String,
     /// Its type.
     pub ty: Type,

@@ -40,12 +40,12 @@ fn bound(depth: usize) -> impl Strategy<Value = String> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Loop {
-    pub index: &'static str,
-    pub first: String,
-    pub last: String,
-    pub step: i32,
-    pub is_strict: bool,
+struct Loop {
+    index: &'static str,
+    first: String,
+    last: String,
+    step: i32,
+    is_strict: bool,
 }
 
 fn header(depth: usize) -> impl Strategy<Value = Loop> {
@@ -90,9 +90,9 @@ fn guard(depth: usize) -> impl Strategy<Value = String> {
 }
 
 /// Three loops, with a guard around the innermost and another inside it.
-pub type Nest = ([Loop; 3], String, String);
+type Nest = ([Loop; 3], String, String);
 
-pub fn nests(count: usize) -> Vec<Nest> {
+fn nests(count: usize) -> Vec<Nest> {
     let mut runner = TestRunner::deterministic();
     let strategy = ((header(0), header(1), header(2)).prop_map(<[Loop; 3]>::from), guard(2), guard(3));
     (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
@@ -115,7 +115,7 @@ const PRELUDE: &str = "#define MIN(a, b) ((a) < (b) ? (a) : (b))\n#define MAX(a,
     static int least(int a, int b) { if (a < b) return a; return b; }\n";
 
 /// The flops, load bytes and store bytes of each nest at each size, by running it.
-pub fn by_running(nests: &[Nest]) -> Vec<Vec<i64>> {
+fn by_running(nests: &[Nest]) -> Vec<Vec<i64>> {
     let mut source = format!(
         "#include <stdio.h>\nlong f, l, w;\n#define FLOP f++\n#define LOAD l += 8\n#define STORE w += 8\n{PRELUDE}"
     );
@@ -129,7 +129,7 @@ pub fn by_running(nests: &[Nest]) -> Vec<Vec<i64>> {
 }
 
 /// Checks a model, saved and read back, at every size.
-pub fn check(application: &Application, expected: &[Vec<i64>], source: &str) {
+fn check(application: &Application, expected: &[Vec<i64>], source: &str) {
     let Document::Model(saved) = parse(&application.model().to_string(), "saved.aspen".as_ref()).unwrap() else {
         panic!()
     };
@@ -145,7 +145,7 @@ pub fn check(application: &Application, expected: &[Vec<i64>], source: &str) {
     }
 }
 
-pub fn sizes() -> usize {
+fn sizes() -> usize {
     SIZES.len()
 }
 
@@ -161,5 +161,29 @@ fn counts_equal_those_of_running_the_loops() {
         let mut input = Input::new([folder.path("nest.c")]);
         input.extract.entry = Some("nest".to_owned());
         check(&input.application().unwrap(), expected, &source);
+    }
+}
+
+fn in_fortran(([outer, middle, inner], around, inside): &Nest) -> String {
+    let head = |Loop { index, first, last, step, is_strict }: &Loop| {
+        format!("do {index} = {first}, {last} - ({}), {step}", if *is_strict { step.signum() } else { 0 })
+    };
+    let source = format!(
+        "subroutine nest(n, m, a)\nreal(8) a(1), s\n{}\na(1) = s\n{}\nif ({around}) then\n{}\nif ({inside}) then\ns = s * 2\nelse\ns = a(1)\nend if\nend do\nend if\nend do\nend do\nend\n",
+        head(outer),
+        head(middle),
+        head(inner)
+    );
+    let spellings = [("&&", ".and."), ("||", ".or."), ("!=", "/="), ("REM", "mod"), ("least", "min")];
+    spellings.into_iter().fold(source, |source, (c, fortran)| source.replace(c, fortran))
+}
+
+#[test]
+fn fortran_counts_equal_those_of_running_the_same_loops_in_c() {
+    let nests = nests(std::env::var("NESTS").map_or(20, |count| count.parse().unwrap()));
+    for (nest, expected) in nests.iter().zip(by_running(&nests).chunks(sizes())) {
+        let (source, folder) = (in_fortran(nest), Folder::new());
+        let folder = folder.and("nest.f90", &source);
+        check(&Input::new([folder.path("nest.f90")]).application().unwrap(), expected, &source);
     }
 }

@@ -32,13 +32,14 @@ impl Interpreter<'_> {
             _ => self.arithmetic_op(ADD, &whole.ty, 0, &inputs, &whole.at),
         };
         let is_known = |value: &Value| matches!(value.known, Known::Number(_) | Known::Truth(_));
+        let is_status = [&a, &b].iter().any(|value| matches!(&value.known, Known::Number(poly) if poly.any_symbol(&mut |symbol| matches!(self.symbols.meaning(symbol), Meaning::Status))));
         let known = match (operation, &a.known, &b.known) {
             (_, Known::Pointer(_), _) | (_, _, Known::Pointer(_)) => {
                 self.on_pointers(operation, (&a, a_type), (&b, b_type), whole)?
             }
             (BinaryOp::BitAnd, Known::Truth(a), Known::Truth(b)) => Known::Truth(a.and(b)),
             (BinaryOp::BitOr, Known::Truth(a), Known::Truth(b)) => Known::Truth(a.or(b)),
-            (BinaryOp::Compare(_), ..) if !is_known(&a) || !is_known(&b) => {
+            (BinaryOp::Compare(_), ..) if (!is_known(&a) || !is_known(&b)) && (is_floating || !is_status) => {
                 Known::Truth(self.symbols.outcome(&whole.at))
             }
             _ if is_floating && (!is_known(&a) || !is_known(&b)) => Known::Nothing,

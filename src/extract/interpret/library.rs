@@ -74,9 +74,13 @@ impl Interpreter<'_> {
                 }
             }
             ("min" | "max", [a, b]) if self.is_modelling || library::is_system(linked) => Value {
-                known: Known::Number(
-                    if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)]),
-                ),
+                known: if call.ty.is_floating() && !self.is_modelling {
+                    Known::Nothing
+                } else {
+                    Known::Number(
+                        if name == "min" { Function::Min } else { Function::Max }.of(&[self.number(a), self.number(b)]),
+                    )
+                },
                 source: self.arithmetic_op(vocabulary::SELECT, &call.ty, 0, &sources, &call.at),
             },
             ("modulo", [a, b]) if library::is_system(linked) => {

@@ -84,7 +84,10 @@ impl Interpreter<'_> {
     pub(super) fn name_of(&self, expr: &Expr) -> String {
         match &expr.kind {
             ExprKind::Variable(id) => self.program.variable(*id).name.clone(),
-            ExprKind::Field(_, id, position) => self.program.records[id.0].fields[*position].name.clone(),
+            ExprKind::Field(record, id, position) => {
+                let name = &self.program.records[id.0].fields[*position].name;
+                name.strip_prefix('.').map_or_else(|| name.clone(), |ending| self.name_of(record) + ending)
+            }
             _ => expr.operands().first().map_or_else(|| "data".to_owned(), |inner| self.name_of(inner)),
         }
     }

@@ -15,9 +15,17 @@ impl Converter<'_> {
         if root.is_error() {
             return self.check_syntax(root);
         }
-        for item in named_children(root) {
+        self.items(&named_children(root))?;
+        self.outer_pragmas(usize::MAX).map(drop)
+    }
+
+    pub(super) fn items(&mut self, items: &[Node]) -> Result<()> {
+        for item in items.iter().copied() {
             let hints = self.outer_pragmas(item.start_byte())?;
-            if item.kind() == "function_definition" {
+            if self.cpp_item(item)? {
+                self.skip_pragmas_before(item.end_byte());
+                continue;
+            } else if item.kind() == "function_definition" {
                 self.function(item, hints)?;
                 continue;
             }
@@ -32,8 +40,9 @@ impl Converter<'_> {
                 let name = self.declarator(Some(declarator), Type::Void)?.name;
                 self.function_hints.entry(name).or_default().extend(hints);
             }
+            self.skip_pragmas_before(item.end_byte());
         }
-        self.outer_pragmas(usize::MAX).map(drop)
+        Ok(())
     }
 
     /// Reads the pragmas before `offset`, outside any function; gives those that govern what follows.
@@ -112,7 +121,7 @@ impl Converter<'_> {
         }
     }
 
-    fn parameters(&mut self, list: Node, definition: Node) -> Result<Vec<VarId>> {
+    pub(super) fn parameters(&mut self, list: Node, definition: Node) -> Result<Vec<VarId>> {
         let old_style = named_children(definition).into_iter().filter(|child| child.kind() == "declaration");
         let (mut names, mut declarations) = (Vec::new(), Vec::new());
         for entry in named_children(list).into_iter().filter(|entry| entry.kind() != "variadic_parameter") {
@@ -133,8 +142,16 @@ impl Converter<'_> {
                 if let Type::Array(_, length) = &variable.ty {
                     variable.declared_length = length.as_deref().cloned();
                 }
-                variable.ty = variable.ty.decayed();
-                parameters.push(self.add_variable(variable));
+                let is_reference = self.passes_address(declaration, &declared);
+                variable.ty = if is_reference { variable.ty.pointer() } else { variable.ty.decayed() };
+                let (ty, id) = (variable.ty.clone(), self.add_variable(variable));
+                if is_reference {
+                    self.define(
+                        &declared.name,
+                        Entity::Constant(Expr::new(ExprKind::Variable(id), ty, &self.at(declaration)).deref()),
+                    );
+                }
+                parameters.push(id);
             }
         }
         if !names.is_empty() {
@@ -150,7 +167,7 @@ impl Converter<'_> {
         Ok(parameters)
     }
 
-    fn new_variable(&self, declaration: Node, declared: &Declared, storage: Storage) -> Variable {
+    pub(super) fn new_variable(&self, declaration: Node, declared: &Declared, storage: Storage) -> Variable {
         Variable {
             is_restrict: declared.is_restrict,
             is_constant: self.is_qualified(declaration, "const"),
@@ -165,7 +182,7 @@ impl Converter<'_> {
         }
     }
 
-    fn add_variable(&mut self, variable: Variable) -> VarId {
+    pub(super) fn add_variable(&mut self, variable: Variable) -> VarId {
         let id = VarId(self.linker.program.variables.len());
         self.define(&variable.name, Entity::Variable(id));
         self.linker.program.variables.push(variable);
@@ -205,6 +222,12 @@ impl Converter<'_> {
             if node.kind() == "type_definition" {
                 let ty = self.with_lanes(declared.ty, node);
                 self.define(&declared.name, Entity::Type(ty));
+                continue;
+            } else if let Some(own) = self.cpp_variable(node, &mut declared)? {
+                statements.extend(own);
+                continue;
+            } else if self.is_cpp() && declared.parameters.is_some() {
+                self.declare_overload(node, &declared, None)?;
                 continue;
             } else if let Type::Function(result) = &declared.ty {
                 self.declare_function(node, &declared.name, result);

@@ -20,6 +20,9 @@ impl Converter<'_> {
     fn convert_expression(&mut self, node: Node) -> Result<Expr> {
         let at = self.at(node);
         let operator = node.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        if let Some(converted) = self.cpp_expression(node)? {
+            return Ok(converted);
+        }
         Ok(match node.kind() {
             _ if self.is_identifier(node) => self.identifier(node, &at)?,
             "number_literal" => {
@@ -49,7 +52,8 @@ impl Converter<'_> {
             "binary_expression" => self.binary(node, operator)?,
             "assignment_expression" => {
                 let (target, value) = (self.operand(node, "left")?, self.operand(node, "right")?);
-                target.assign(BinaryOp::from_c(&operator[..operator.len() - 1]), value)
+                self.operator_call(operator, &target, &value, node)
+                    .unwrap_or_else(|| target.assign(BinaryOp::from_c(&operator[..operator.len() - 1]), value))
             }
             "update_expression" => {
                 let (target, yields_old) =
@@ -117,8 +121,15 @@ impl Converter<'_> {
                 && self.text_from(node).starts_with(|first: char| first.is_alphabetic() || first == '_'))
     }
 
-    fn identifier(&mut self, node: Node, at: &Location) -> Result<Expr> {
-        let name = self.word_of(node).to_owned();
+    pub(super) fn identifier(&mut self, node: Node, at: &Location) -> Result<Expr> {
+        self.identifier_named(&self.word_of(node).to_owned(), at)
+    }
+
+    pub(super) fn identifier_named(&mut self, name: &str, at: &Location) -> Result<Expr> {
+        if let Some(found) = self.cpp_name(name, at) {
+            return Ok(found);
+        }
+        let name = name.to_owned();
         Ok(match self.look_up(&name) {
             Some(Entity::Variable(id)) => {
                 Expr::new(ExprKind::Variable(*id), self.linker.program.variable(*id).ty.clone(), at)
@@ -171,7 +182,8 @@ impl Converter<'_> {
             return Ok(Expr { ty: value.ty, ..size });
         }
         let operation = BinaryOp::from_c(operator).ok_or_else(|| self.unsupported(node))?;
-        Ok(self.expression(left)?.binary(operation, self.operand(node, "right")?))
+        let (left, right) = (self.expression(left)?, self.operand(node, "right")?);
+        Ok(self.operator_call(operator, &left, &right, node).unwrap_or_else(|| left.binary(operation, right)))
     }
 
     fn unary(&mut self, node: Node, operator: &str) -> Result<Expr> {
@@ -203,7 +215,7 @@ impl Converter<'_> {
         }
     }
 
-    fn member(&self, base: Expr, name: &str) -> Result<Expr> {
+    pub(super) fn member(&self, base: Expr, name: &str) -> Result<Expr> {
         let (at, records) = (base.at.clone(), &self.linker.program.records);
         let id = match base.ty {
             Type::Record(id) if !records[id.0].fields.is_empty() => id,
@@ -242,16 +254,15 @@ impl Converter<'_> {
             .collect::<Result<Vec<_>>>()?;
         let name = self.word_of(callee);
         if self.is_identifier(callee) && self.look_up(name).is_none() {
-            let is_known = self.is_system_name(name) || name.starts_with("__builtin_");
-            let linked = if is_known { library::system_function(name) } else { name.to_owned() };
-            return Ok(Expr::call(&linked, arguments, library::result_type(name), at));
+            return Ok(self.undeclared_call(name, arguments, at));
         }
-        let callee = self.expression(callee)?;
-        let result = match callee.ty.target().unwrap_or(&callee.ty) {
-            Type::Function(result) => (**result).clone(),
-            _ => Type::Foreign,
-        };
-        Ok(callee.wrap(result, |callee| ExprKind::Call(callee, arguments)))
+        Ok(self.expression(callee)?.called(arguments))
+    }
+
+    pub(super) fn undeclared_call(&self, name: &str, arguments: Vec<Expr>, at: &Location) -> Expr {
+        let is_known = self.is_system_name(name) || name.starts_with("__builtin_");
+        let linked = if is_known { library::system_function(name) } else { name.to_owned() };
+        Expr::call(&linked, arguments, library::result_type(name), at)
     }
 
     /// What <tgmath.h> expands to: the candidate functions, then the arguments that choose between them.

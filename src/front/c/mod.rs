@@ -1,6 +1,7 @@
 //! The C front end: preprocesses a file, parses it with tree-sitter and converts the tree to the IR.
 
 mod attributes;
+mod cpp;
 mod declaration;
 mod expression;
 mod literal;
@@ -26,10 +27,10 @@ use crate::ir::{Expr, Hint, Language, Span, Type, Unit, VarId};
 const DEEPEST_NESTING: usize = 5_000;
 
 /// Adds one C file to the program.
-pub(super) fn read(path: &Path, options: &Options, linker: &mut Linker) -> Result<()> {
-    let preprocessed = preprocess::run(path, options, Language::C)?;
+pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &mut Linker) -> Result<()> {
+    let preprocessed = preprocess::run(path, options, language)?;
     let text = preprocessed.text;
-    let layout = Layout::of(&text);
+    let layout = Layout::of(&text, language);
     let mut converter = Converter {
         unit: linker.program.units.len(),
         linker,
@@ -44,24 +45,22 @@ pub(super) fn read(path: &Path, options: &Options, linker: &mut Linker) -> Resul
         markers: preprocessed.markers.into_iter().map(|marker| (marker, None)).collect(),
         function_hints: HashMap::new(),
         result: Type::Void,
+        language,
+        cpp: Default::default(),
         depth: 0,
     };
-    converter.parser.set_language(&tree_sitter_c::LANGUAGE.into()).map_err(|cause| Error::new(cause.to_string()))?;
+    let grammar = if language == Language::Cpp { tree_sitter_cpp::LANGUAGE } else { tree_sitter_c::LANGUAGE };
+    converter.parser.set_language(&grammar.into()).map_err(|cause| Error::new(cause.to_string()))?;
     if !layout.code.is_empty() {
         let tree = converter.parse(&text, &layout.code)?;
+        converter.cpp.tree = Some(tree.clone());
         converter.translation_unit(tree.root_node())?;
     }
     let size_markers = converter.markers;
     let is_parallel =
         |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
     let directive_lines = layout.pragmas.iter().filter(is_parallel).cloned().collect();
-    linker.program.units.push(Unit {
-        path: path.to_owned(),
-        language: Language::C,
-        text,
-        size_markers,
-        directive_lines,
-    });
+    linker.program.units.push(Unit { path: path.to_owned(), language, text, size_markers, directive_lines });
     Ok(())
 }
 
@@ -102,6 +101,8 @@ struct Converter<'a> {
     function_hints: HashMap<String, Vec<Hint>>,
     /// What the current function returns.
     result: Type,
+    language: Language,
+    cpp: cpp::State,
     depth: usize,
 }
 

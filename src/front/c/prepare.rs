@@ -11,6 +11,7 @@ use logos::Logos;
 
 use crate::error::{Error, Location, Result};
 use crate::front::preprocess::line_marker;
+use crate::ir::Language;
 
 /// How deep brackets may nest.
 const DEEPEST_NESTING: usize = 1_000;
@@ -57,12 +58,14 @@ pub(super) struct Layout {
     pub pragmas: Vec<Range<usize>>,
     /// For each typedef name, the words of its type where they are only words.
     pub typedefs: HashMap<String, Option<Vec<String>>>,
+    /// The other names that C++ takes as types.
+    class_names: HashSet<String>,
     system: Vec<Range<usize>>,
     lines: Vec<(usize, Location)>,
 }
 
 impl Layout {
-    pub fn of(text: &str) -> Self {
+    pub fn of(text: &str, language: Language) -> Self {
         let mut layout = Self::default();
         let mut is_system: HashMap<Arc<str>, bool> = HashMap::new();
         let (mut at, mut in_system, mut offset) = (Location::default(), false, 0);
@@ -96,6 +99,11 @@ impl Layout {
             layout.system.iter().chain(&layout.code).flat_map(|range| words(text, range.clone())).collect();
         for (place, _) in everything.iter().enumerate().filter(|(_, (word, _))| *word == "typedef") {
             layout.note_typedef(&everything[place + 1..]);
+        }
+        for window in everything.windows(2).filter(|_| language == Language::Cpp) {
+            if matches!(window[0].0, "class" | "struct" | "typename" | "using" | "enum") && is_name(window[1].0) {
+                layout.class_names.insert(window[1].0.to_owned());
+            }
         }
         layout
     }
@@ -168,6 +176,12 @@ impl Layout {
                     next = closing(&words, place + 1) + 1;
                     cover(place..next, word.trim_start_matches('_').get(..4).unwrap_or("call"));
                 }
+                // The C++ grammar reads `new T *[n]` as a product; its stars are read back from the text.
+                "*" if word_at(next) == "["
+                    && words[place.saturating_sub(5)..place].iter().any(|(word, _)| *word == "new") =>
+                {
+                    cover(place..next, "")
+                }
                 "__extension__" | "_Noreturn" | "__thread" | "_Thread_local" => cover(place..next, ""),
                 "__restrict" | "__restrict__" => cover(place..next, "restrict"),
                 "_Complex" | "__complex__" => cover(place..next, "_Atomic"),
@@ -188,6 +202,8 @@ impl Layout {
                     && word_at(place.wrapping_sub(1)) == "("
                     && matches!(word_at(next), ")" | "[" | "*" | "(")
                     && !self.typedefs.contains_key(name)
+                    && !self.class_names.contains(name)
+                    && name != "this"
                     && !TYPE_WORDS.contains(&name)
                     && !name.ends_with("_t") =>
                 {

@@ -61,7 +61,16 @@ impl Converter<'_> {
     fn plain_statement(&mut self, node: Node) -> Result<Vec<Stmt>> {
         let inner = named_children(node);
         let kind = match node.kind() {
-            "declaration" | "type_definition" | "struct_specifier" | "union_specifier" | "enum_specifier" => {
+            "using_declaration" | "alias_declaration" | "static_assert_declaration" => {
+                return self.cpp_item(node).map(|_| Vec::new());
+            }
+            "try_statement" => return self.statements(&inner[..1], node.start_byte()),
+            "throw_statement" => {
+                StmtKind::Evaluate(self.undeclared_call("__builtin_abort", Vec::new(), &self.at(node)))
+            }
+            "for_range_loop" => StmtKind::Loop(Box::new(self.scoped(|converter| converter.range_loop(node))?)),
+            "declaration" | "type_definition" | "class_specifier" | "struct_specifier" | "union_specifier"
+            | "enum_specifier" => {
                 return self.declaration(node);
             }
             "compound_statement" => {
@@ -91,13 +100,11 @@ impl Converter<'_> {
                 let subject = self.expression(self.field(node, "condition")?)?;
                 StmtKind::Switch(subject, self.scoped(|converter| converter.sections(converter.field(node, "body")?))?)
             }
-            "return_statement" => StmtKind::Return(
-                inner
-                    .first()
-                    .map(|value| self.expression(*value))
-                    .transpose()?
-                    .map(|value| value.converted(&self.result)),
-            ),
+            "return_statement" => {
+                StmtKind::Return(inner.first().map(|value| self.expression(*value)).transpose()?.map(|value| {
+                    if self.cpp.returns_reference { value.address() } else { value.converted(&self.result) }
+                }))
+            }
             "break_statement" => StmtKind::Break,
             "continue_statement" => StmtKind::Continue,
             "goto_statement" => StmtKind::Goto,

@@ -14,6 +14,8 @@ pub(super) struct Declared<'t> {
     pub name: String,
     pub ty: Type,
     pub is_restrict: bool,
+    /// It, or what it returns, is a reference to `ty`.
+    pub is_reference: bool,
     /// The parameter list, if it declares a function.
     pub parameters: Option<Node<'t>>,
     pub initialiser: Option<Node<'t>>,
@@ -35,8 +37,11 @@ impl Converter<'_> {
     /// The type that the specifiers of a declaration name.
     pub(super) fn base_type(&mut self, declaration: Node) -> Result<Type> {
         let Some(specifier) = declaration.child_by_field_name("type") else { return Ok(Type::INT) };
+        if let Some(ty) = self.cpp_type(specifier)? {
+            return Ok(ty);
+        }
         let ty = match specifier.kind() {
-            "struct_specifier" | "union_specifier" => self.record(specifier)?,
+            "struct_specifier" | "union_specifier" | "class_specifier" => self.record(specifier)?,
             "enum_specifier" => self.enumeration(specifier)?,
             _ if self.word_of(specifier).trim_matches('_') == "typeof" => {
                 let operand = format!("sizeof({})", bracketed(self.text_from(specifier)));
@@ -106,7 +111,7 @@ impl Converter<'_> {
         })
     }
 
-    fn record(&mut self, specifier: Node) -> Result<Type> {
+    pub(super) fn record(&mut self, specifier: Node) -> Result<Type> {
         let tag = specifier.child_by_field_name("name").map(|name| format!("struct {}", self.text_of(name)));
         let body = specifier.child_by_field_name("body");
         let known = match tag.as_deref().and_then(|tag| self.look_up(tag)) {
@@ -123,9 +128,18 @@ impl Converter<'_> {
         });
         if let Some(tag) = tag.filter(|_| known.is_none()) {
             self.define(&tag, Entity::Type(Type::Record(id)));
+            if self.is_cpp() {
+                self.define(tag.trim_start_matches("struct "), Entity::Type(Type::Record(id)));
+            }
         }
-        let mut members = Vec::new();
+        let mut members = self
+            .base_class(specifier)
+            .map(|base| self.linker.program.records[base.0].fields.clone())
+            .unwrap_or_default();
         for member in body.map(named_children).unwrap_or_default() {
+            if self.is_cpp() && !self.is_data_member(member)? {
+                continue;
+            }
             let base = self.nested(member, |converter| converter.base_type(member))?;
             let declarators = fields(member, "declarator");
             if declarators.is_empty() && matches!(base, Type::Record(_)) {
@@ -146,6 +160,9 @@ impl Converter<'_> {
                 ..self.record_layout(specifier)
             };
         }
+        if self.is_cpp() {
+            self.member_functions(id, specifier)?;
+        }
         Ok(Type::Record(id))
     }
 
@@ -155,6 +172,9 @@ impl Converter<'_> {
     }
 
     fn enumeration(&mut self, specifier: Node) -> Result<Type> {
+        if let Some(name) = specifier.child_by_field_name("name").filter(|_| self.is_cpp()) {
+            self.define(&self.text_of(name).to_owned(), Entity::Type(Type::INT));
+        }
         let mut next = Expr::integer(0, &self.at(specifier));
         for enumerator in specifier.child_by_field_name("body").map(named_children).unwrap_or_default() {
             let name = self.text_of(self.field(enumerator, "name")?).to_owned();
@@ -177,8 +197,14 @@ impl Converter<'_> {
 
     /// Applies a declarator, from the outside in, to the type of the specifiers.
     pub(super) fn declarator<'t>(&mut self, mut next: Option<Node<'t>>, ty: Type) -> Result<Declared<'t>> {
-        let mut declared =
-            Declared { name: String::new(), ty, is_restrict: false, parameters: None, initialiser: None };
+        let mut declared = Declared {
+            name: String::new(),
+            ty,
+            is_restrict: false,
+            is_reference: false,
+            parameters: None,
+            initialiser: None,
+        };
         while let Some(node) = next {
             next = node.child_by_field_name("declarator");
             match node.kind().trim_start_matches("abstract_") {
@@ -200,6 +226,7 @@ impl Converter<'_> {
                     (declared.ty, declared.parameters) =
                         (Type::Function(Arc::new(declared.ty)), node.child_by_field_name("parameters"))
                 }
+                "reference_declarator" => (declared.is_reference, next) = (true, named_children(node).pop()),
                 "parenthesized_declarator" | "attributed_declarator" => next = named_children(node).first().copied(),
                 _ => declared.name = self.text_of(node).to_owned(),
             }

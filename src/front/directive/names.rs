@@ -48,7 +48,7 @@ const OPENMP_COMBINABLE: [&str; 13] = [
     "masked",
     "taskloop",
 ];
-const OPENMP_OTHERS: [&str; 35] = [
+const OPENMP_OTHERS: [&str; 46] = [
     "section",
     "single",
     "critical",
@@ -84,6 +84,17 @@ const OPENMP_OTHERS: [&str; 35] = [
     "groupprivate",
     "target_data",
     "taskgraph",
+    "declare_target",
+    "declare_mapper",
+    "declare_reduction",
+    "declare_simd",
+    "declare_variant",
+    "fuse",
+    "interchange",
+    "reverse",
+    "split",
+    "stripe",
+    "workshare",
 ];
 
 /// `None` for a directive that has no effect on the model.
@@ -167,6 +178,7 @@ fn openmp(words: &[Clause], names: &[&str]) -> Option<Form> {
         ["target", "exit", "data", ..] => alone(Construct::Data(DataAction::Exit(false)), 3),
         ["target", "update", ..] => alone(Construct::Data(DataAction::Update), 2),
         ["declare", "target", ..] => alone(Construct::Data(DataAction::Around), 2),
+        ["declare_target", ..] => alone(Construct::Data(DataAction::Around), 1),
         ["single", ..] => around(Construct::Single, 1),
         ["critical", ..] => around(Construct::Critical, 1),
         ["ordered", rest @ ..] if !rest.contains(&"depend") && !rest.contains(&"doacross") => {

@@ -59,7 +59,7 @@ impl Converter<'_> {
         let Some(syntax) = rest.split_off_first().copied() else { return Ok(None) };
         let Some(text) = directive_text(syntax) else { return self.statement(syntax) };
         let opener = squeezed(text);
-        if ended(text).is_some() || opener == "ompworkshare" {
+        if ended(text).is_some() {
             return Ok(None);
         }
         let Some(line) = directive::read(text, syntax.span(), &syntax.at(), self)? else { return Ok(None) };

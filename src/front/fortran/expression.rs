@@ -28,9 +28,7 @@ pub(super) fn math(stem: &str, arguments: Vec<Expr>) -> Expr {
     let Some(first) = arguments.first() else { return Expr::unknown(Type::FLOAT, &Default::default()) };
     let at = first.at.clone();
     let ty = arguments.iter().fold(first.ty.clone(), |ty, argument| ty.common(&argument.ty));
-    let (prefix, suffix) =
-        (if matches!(ty, Type::Complex(_)) { "c" } else { "" }, if ty.width() == Some(4) { "f" } else { "" });
-    let name = format!("{prefix}{stem}{suffix}").replace("cfabs", "cabs");
+    let name = library::math_for(stem, &ty).unwrap_or_default();
     Expr::call(&library::system_function(&name), arguments, library::result_type(&name), &at)
 }
 

@@ -1,0 +1,223 @@
+//! What C++ adds to C, as loop code uses it.
+//!
+//! A reference is a pointer, a member function takes `this` first, and a template is converted once for each set of
+//! arguments. Namespaces are flattened. The standard library's headers are not read: [`library`] stands in for them.
+
+mod expression;
+mod function;
+mod library;
+mod template;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use tree_sitter::{Node, Tree};
+
+use super::types::Declared;
+use super::{Converter, Entity, fields, named_children};
+use crate::error::Result;
+use crate::ir::{BinaryOp, Expr, ExprKind, Language, Loop, RecordId, Stmt, StmtKind, Storage, Type, Variable};
+
+/// What is known of the C++ declarations so far.
+#[derive(Default)]
+pub(super) struct State {
+    pub tree: Option<Tree>,
+    /// Functions by their class, if they have one, and their name.
+    overloads: HashMap<(Option<RecordId>, String), Vec<function::Overload>>,
+    templates: HashMap<String, Vec<Range<usize>>>,
+    /// The arguments of the template that is being converted, as they end the names of its functions and classes.
+    pub instance: String,
+    class_names: HashMap<RecordId, String>,
+    /// The records that stand for vectors and spans.
+    containers: HashSet<RecordId>,
+    this: Option<Expr>,
+    pub returns_reference: bool,
+}
+
+/// The last part of `a::b::c`.
+pub(super) fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name).trim()
+}
+
+fn declares_function(declarator: Node) -> bool {
+    let inner = declarator.child_by_field_name("declarator").or(named_children(declarator).pop());
+    match declarator.kind() {
+        "function_declarator" => inner.is_some_and(|inner| inner.kind() != "parenthesized_declarator"),
+        "pointer_declarator" | "reference_declarator" => inner.is_some_and(declares_function),
+        _ => false,
+    }
+}
+
+impl Converter<'_> {
+    pub(super) fn is_cpp(&self) -> bool {
+        self.language == Language::Cpp
+    }
+
+    /// Handles a declaration that C lacks; false if `item` is not one.
+    pub(super) fn cpp_item(&mut self, item: Node) -> Result<bool> {
+        match item.kind() {
+            "namespace_definition" | "linkage_specification" => {
+                let body = self.field(item, "body")?;
+                let items = if body.kind() == "declaration_list" { named_children(body) } else { vec![body] };
+                self.nested(item, |converter| converter.items(&items))?;
+            }
+            "alias_declaration" => {
+                let (name, ty) = (
+                    self.text_of(self.field(item, "name")?).to_owned(),
+                    self.type_descriptor(self.field(item, "type")?)?,
+                );
+                self.define(&name, Entity::Type(ty));
+            }
+            "template_declaration" => self.note_template(item)?,
+            "function_definition" if self.is_cpp() => self.cpp_function(item, None)?,
+            "using_declaration"
+            | "namespace_alias_definition"
+            | "static_assert_declaration"
+            | "template_instantiation" => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Whether `member` takes room in its class. Types and constants among the members are declared here.
+    pub(super) fn is_data_member(&mut self, member: Node) -> Result<bool> {
+        match (member.kind(), member.child_by_field_name("declarator"), member.child_by_field_name("default_value")) {
+            ("type_definition", ..) => drop(self.declaration(member)?),
+            ("alias_declaration", ..) => drop(self.cpp_item(member)?),
+            ("field_declaration", Some(name), Some(value)) if self.is_qualified(member, "static") => {
+                let (name, value) = (self.text_of(name).to_owned(), self.expression(value)?);
+                self.define(&name, Entity::Constant(value));
+            }
+            ("field_declaration", declarator, _) => {
+                return Ok(!self.is_qualified(member, "static") && !declarator.is_some_and(declares_function));
+            }
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    pub(super) fn base_class(&mut self, specifier: Node) -> Option<RecordId> {
+        let clause = named_children(specifier).into_iter().find(|part| part.kind() == "base_class_clause")?;
+        let base = named_children(clause).into_iter().find(|part| part.kind() != "access_specifier")?;
+        if let Ok(Some(Type::Record(id))) = self.cpp_type(base) { Some(id) } else { None }
+    }
+
+    /// Declares the member functions of a complete class, then converts those that it defines.
+    pub(super) fn member_functions(&mut self, class: RecordId, specifier: Node) -> Result<()> {
+        let name = specifier.child_by_field_name("name").map_or("", |name| self.text_of(name)).to_owned();
+        self.cpp.class_names.insert(class, name + &self.cpp.instance);
+        let base = self.base_class(specifier);
+        let inherited = self.cpp.overloads.iter().filter(|((owner, _), _)| owner.is_some() && *owner == base);
+        self.cpp.overloads.extend(
+            inherited
+                .map(|((_, name), overloads)| ((Some(class), name.clone()), overloads.clone()))
+                .collect::<Vec<_>>(),
+        );
+        let members = specifier.child_by_field_name("body").map(named_children).unwrap_or_default();
+        for member in &members {
+            for declarator in
+                fields(*member, "declarator").into_iter().filter(|declarator| declares_function(*declarator))
+            {
+                let base = self.base_type(*member)?;
+                let declared = self.declarator(Some(declarator), base)?;
+                self.declare_overload(*member, &declared, Some(class))?;
+            }
+        }
+        members
+            .into_iter()
+            .filter(|member| member.kind() == "function_definition")
+            .try_for_each(|member| self.cpp_function(member, Some(class)))
+    }
+
+    /// The type of a specifier that C lacks, or that names a type of the standard library.
+    pub(super) fn cpp_type(&mut self, specifier: Node) -> Result<Option<Type>> {
+        Ok(match specifier.kind() {
+            _ if !self.is_cpp() => None,
+            "qualified_identifier" => self.cpp_type(self.field(specifier, "name")?)?.or(Some(Type::Foreign)),
+            "template_type" => Some(self.template_type(specifier)?),
+            "type_identifier" => Some(self.named_type(&[self.word_of(specifier)], 0).unwrap_or(Type::Foreign)),
+            "placeholder_type_specifier" | "dependent_type" => Some(Type::Foreign),
+            "decltype" => Some(self.expression(named_children(specifier)[0])?.ty),
+            _ => None,
+        })
+    }
+
+    /// The statements of a declaration with `auto`, a reference or a constructor; `None` for one as in C.
+    pub(super) fn cpp_variable(&mut self, node: Node, declared: &mut Declared) -> Result<Option<Vec<Stmt>>> {
+        let (span, at) = (self.span(node), self.at(node));
+        let statement = |kind: StmtKind| Stmt { kind, span, at: at.clone() };
+        let is_list = |list: &Node| matches!(list.kind(), "argument_list" | "initializer_list");
+        // The grammar reads `T x(n)` as a prototype.
+        let list = declared.initialiser.filter(is_list).or(declared.parameters.take_if(|list| self.are_values(*list)));
+        if let (Type::Function(result), None) = (&declared.ty, declared.parameters) {
+            declared.ty = (**result).clone();
+        }
+        let is_constructed = matches!(declared.ty, Type::Record(id) if self.has_constructor(id))
+            && (list.is_some() || declared.initialiser.is_none());
+        if !self.is_cpp() || declared.parameters.is_some() || self.is_qualified(node, "extern") {
+            return Ok(None);
+        } else if is_constructed || list.is_some_and(|list| list.kind() != "initializer_list") {
+            let arguments = list.map_or(Ok(Vec::new()), |list| self.arguments(list))?;
+            let storage = if self.scopes.len() == 1 { Storage::Static } else { Storage::Local };
+            let id = self.add_variable(self.new_variable(node, declared, storage));
+            let place = Expr::new(ExprKind::Variable(id), declared.ty.clone(), &at);
+            let construction =
+                self.construct(place, arguments, list.is_some_and(|list| list.kind() == "initializer_list"), node)?;
+            return Ok(Some(vec![statement(StmtKind::Declare(id, None)), statement(StmtKind::Evaluate(construction))]));
+        }
+        let is_auto = node.child_by_field_name("type").is_some_and(|ty| ty.kind() == "placeholder_type_specifier");
+        let Some(initialiser) =
+            declared.initialiser.filter(|value| (is_auto || declared.is_reference) && !is_list(value))
+        else {
+            return Ok(None);
+        };
+        let value = self.expression(initialiser)?;
+        Ok(Some(vec![self.bind(&declared.name, value, declared.is_reference, node)]))
+    }
+
+    /// Declares `name` as a copy of `value`, or as a reference to it.
+    fn bind(&mut self, name: &str, value: Expr, is_reference: bool, node: Node) -> Stmt {
+        let (value, at) = (if is_reference { value.address() } else { value }, self.at(node));
+        let id = self.add_variable(Variable::new(
+            name,
+            value.ty.decayed(),
+            if self.scopes.len() == 1 { Storage::Static } else { Storage::Local },
+            &at,
+        ));
+        if is_reference {
+            self.define(name, Entity::Constant(Expr::new(ExprKind::Variable(id), value.ty.clone(), &at).deref()));
+        }
+        Stmt { kind: StmtKind::Declare(id, Some((value, self.span(node)))), span: self.span(node), at }
+    }
+
+    /// Whether what looks like a list of parameters starts with a variable.
+    fn are_values(&self, list: Node) -> bool {
+        named_children(list).first().is_some_and(|first| {
+            matches!(self.look_up(self.word_of(*first)), Some(Entity::Variable(_) | Entity::Constant(_)))
+                || self.own_field(self.word_of(*first)).is_some()
+        })
+    }
+
+    pub(super) fn range_loop(&mut self, node: Node) -> Result<Loop> {
+        let (range, at, span) = (self.expression(self.field(node, "right")?)?, self.at(node), self.span(node));
+        let (data, length) = self.elements(&range).ok_or_else(|| self.unsupported(node))?;
+        let start = self.bind("element", Expr::integer(0, &at), false, node);
+        let index = self.identifier_named("element", &at)?;
+        self.scopes.last_mut().map(|scope| scope.remove("element"));
+        let declared = self.declarator(node.child_by_field_name("declarator"), Type::Foreign)?;
+        let item = self.bind(&declared.name, data.element(index.clone()), declared.is_reference, node);
+        let body = Stmt {
+            kind: StmtKind::Block(vec![item, self.statement(self.field(node, "body")?)?]),
+            span,
+            at: at.clone(),
+        };
+        let step = index.clone().assign(Some(BinaryOp::Add), Expr::integer(1, &at));
+        Ok(Loop {
+            start: Some(start),
+            test: Some(index.binary(BinaryOp::Compare("<"), length)),
+            tests_last: false,
+            body,
+            step: Some(step),
+        })
+    }
+}

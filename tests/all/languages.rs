@@ -1,0 +1,140 @@
+//! Fortran, C++, MPI and compilation databases, on programs whose counts can be worked out by hand.
+
+use crate::support::{Folder, assert_mentions, number};
+
+const KEYS: [&str; 3] = ["flops", "load_bytes", "store_bytes"];
+
+/// Counts at n = 10, which must need no assumption.
+#[track_caller]
+fn exact<const N: usize>(file: &str, source: &str, keys: [&str; N]) -> [f64; N] {
+    let counts = Folder::with(file, source).json(&format!("count {file} --entry k -p n=10"));
+    assert_eq!(counts["assumptions"], serde_json::json!([]), "{source}");
+    keys.map(|key| number(&counts["total"][key]))
+}
+
+fn subroutine(statements: &str) -> String {
+    format!(
+        "subroutine k(n, a, b, m)\ninteger, parameter :: wp = selected_real_kind(12)\nreal(wp) :: a(n), b(0:n), m(n, n), s\nreal, allocatable :: w(:, :)\n{statements}\nend"
+    )
+}
+
+#[track_caller]
+fn fortran(statements: &str) -> [f64; 3] {
+    exact("k.f90", &subroutine(statements), KEYS)
+}
+
+#[track_caller]
+fn cpp(declarations: &str, statements: &str) -> [f64; 3] {
+    let headers = "#include <vector>\n#include <array>\n#include <cmath>\n#include <iostream>";
+    exact(
+        "k.cpp",
+        &format!("{headers}\n{declarations}\nvoid k(int n, double *a) {{ double s = 0;\n{statements}\n}}"),
+        KEYS,
+    )
+}
+
+#[test]
+fn fortran_loops_are_counted() {
+    assert_eq!(fortran("do i = 1, n\ndo j = i, 1, -1\ns = s + m(j, i)**2\nend do\nend do"), [110.0, 440.0, 0.0]);
+    assert_eq!(fortran("do concurrent (i = 1:n, j = 1:n:2, i /= j)\nm(i, j) = 1\nend do"), [0.0, 0.0, 360.0]);
+    assert_eq!(fortran("forall (i = 2:n) a(i) = sqrt(b(i))"), [9.0, 72.0, 72.0]);
+    assert_eq!(
+        fortran("i = 0\ndo while (i < n)\ni = i + 1\nif (mod(i, 2) == 0) cycle\na(i) = 0\nend do"),
+        [0.0, 0.0, 40.0]
+    );
+    assert_eq!(
+        fortran("do i = 1, n\nselect case (i)\ncase (:2, 4)\ns = s + 1\ncase (7)\nexit\nend select\nend do")[0],
+        3.0
+    );
+}
+
+#[test]
+fn fortran_array_syntax_is_counted() {
+    assert_eq!(fortran("a = a * 2 + b(1:)"), [20.0, 160.0, 80.0]);
+    assert_eq!(fortran("m(2:n:2, :) = sum(a)"), [10.0, 80.0, 400.0]);
+    assert_eq!(fortran("s = dot_product(a, m(3, :)) + maxval(b)"), [32.0, 248.0, 0.0]);
+    assert_eq!(fortran("a = matmul(transpose(m), b(1:n))"), [200.0, 1600.0, 80.0]);
+    assert_eq!(fortran("allocate(w(0:n, size(a)))\nw = 1\ndeallocate(w)"), [0.0, 0.0, 440.0]);
+}
+
+#[test]
+fn fortran_values_are_followed_through_modules_and_calls() {
+    let source =
+        "subroutine k(n)\n use grids\n type(grid) :: g\n call make(g, rows=n)\n call scale(g%v(2:, :), g%v(1, 1))\nend
+        module grids\n type grid\n integer :: columns = 3\n real(8), allocatable :: v(:, :)\n end type\ncontains
+        subroutine make(g, columns, rows)\n type(grid) :: g\n integer, optional :: columns\n integer :: rows
+        if (present(columns)) g%columns = columns\n allocate(g%v(rows, g%columns))\n end subroutine
+        subroutine scale(x, by)\n real(8) :: x(:, :), by\n x = x * by\n end subroutine\nend module";
+    assert_eq!(exact("k.f90", source, KEYS), [27.0, 224.0, 216.0]);
+}
+
+#[test]
+fn fixed_form_is_read() {
+    let source = "C a comment\r\n      SUBROUTINE K(N, A)\r\n      IMPLICIT REAL*8 (A-H,O-Z)\r\n      COMMON /C/ B(100)\r\n      DIMENSION A(N,*)\r\nC$OMP PARALLEL DO\r\nC$OMP& PRIVATE(J)\r\n      DO 10 I = 1, N\r\n      DO 10 J = 1, I\r\n         A(J,I) = A(J,I)\r\n     1      + B(J)\r\n   10 CONTINUE\r\n      END\r\n";
+    assert_eq!(exact("k.f", source, KEYS), [55.0, 880.0, 440.0]);
+    assert_mentions(&Folder::with("k.f", source).text("model k.f"), &["map i [n]"]);
+}
+
+#[test]
+fn fortran_directives_move_sections() {
+    let transfers =
+        |statements: &str| exact("k.f90", &subroutine(statements), ["to_device_bytes", "from_device_bytes"]);
+    let nested = "!$ACC DATA COPYIN(b) &\n!$acc& copyout(m(:, 2:3))\n!$acc kernels\nm(:, 2) = b(1:)\n!$acc end kernels\n!$acc end data";
+    assert_eq!(transfers(nested), [88.0, 160.0]);
+    assert_eq!(transfers("!$omp target teams distribute\ndo i = 1, n\na(i) = 0\nend do"), [80.0, 80.0]);
+}
+
+#[test]
+fn fortran_faults_name_their_line() {
+    let error = Folder::with("k.f90", "subroutine k(a)\n! note\nreal a(3, 3)\na(1) = &\n 2\nend").error("count k.f90");
+    assert_mentions(&error, &["k.f90:4", "2 dimensions"]);
+}
+
+#[test]
+fn cpp_containers_and_references_are_counted() {
+    assert_eq!(
+        cpp("", "std::vector<double> v(n, 1.0); for (auto &x : v) x *= 2; for (auto x : v) s += x;"),
+        [20.0, 160.0, 160.0]
+    );
+    assert_eq!(
+        cpp("", "std::array<float, 4> v; for (size_t i = 0; i < v.size(); ++i) v[i] = std::sqrt(v.at(i));"),
+        [4.0, 16.0, 16.0]
+    );
+    assert_eq!(
+        cpp("", "double *v = new double[n]; for (int i = 0; i < std::min(n, 4); i++) std::cout << v[i] << std::endl;"),
+        [0.0, 32.0, 0.0]
+    );
+}
+
+#[test]
+fn cpp_functions_are_chosen_and_instantiated() {
+    let overloads = "namespace m { void f(int &k) { k *= 2; } void f(double &x, double by = 2) { x *= by; } }";
+    assert_eq!(cpp(overloads, "m::f(n); for (int i = 0; i < n; i++) m::f(a[i]);"), [20.0, 160.0, 160.0]);
+    let template = "template <typename T> T total(const T *v, int n) { T t = T(0); for (int i = 0; i < n; i++) t += v[i]; return t; }";
+    assert_eq!(cpp(template, "int k[3]; total(a, n); total<int>(k, 3);"), [10.0, 92.0, 0.0]);
+    let class = "template <class T> class Grid { std::vector<T> v; int side; public: Grid(int n) : v(n * n), side(n) {}
+        T &operator()(int i, int j) { return v[i * side + j]; } int rows() const { return side; } };";
+    assert_eq!(cpp(class, "Grid<float> g(n); for (int i = 0; i < g.rows(); i++) g(i, i) += 1;"), [10.0, 40.0, 40.0]);
+}
+
+#[test]
+fn mpi_calls_are_messages_of_one_rank() {
+    let source = "#include <mpi.h>\nvoid k(int n, double *a) { int rank, size; MPI_Comm_rank(MPI_COMM_WORLD, &rank); MPI_Comm_size(MPI_COMM_WORLD, &size);
+        for (int i = rank; i < n; i += size) a[i]++;
+        if (rank > 0) MPI_Send(a, n, MPI_DOUBLE, rank - 1, 0, MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, a, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }";
+    let counts = Folder::with("k.c", source)
+        .json("count k.c -p n=10 -p mpi_size=4 -p mpi_rank=1 --resource messages --resource flops");
+    assert_eq!(["flops", "messages"].map(|key| number(&counts["total"][key])), [3.0, 112.0]);
+}
+
+#[test]
+fn a_compilation_database_gives_each_file_its_options() {
+    let database = r#"[{"directory": "src", "file": "a.c", "command": "false -DN=5 -I ../include -c a.c"},
+        {"directory": "src", "file": "b.c", "arguments": ["false", "-D", "TWICE", "b.c"]}]"#;
+    let folder = Folder::with("compile_commands.json", database)
+        .and("include/b.h", "void b(int);")
+        .and("src/a.c", "#include <b.h>\nint main(void) { b(N); }")
+        .and("src/b.c", "void b(int n) { double s = 0;\n#ifdef TWICE\nn *= 2;\n#endif\nwhile (n--) s++; }");
+    assert_eq!(number(&folder.json("count compile_commands.json")["total"]["flops"]), 10.0);
+}
