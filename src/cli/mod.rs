@@ -5,6 +5,7 @@ mod model;
 mod options;
 mod output;
 mod predict;
+mod profile;
 mod verify;
 
 use std::io::IsTerminal;
@@ -39,6 +40,9 @@ enum Command {
     /// Tells how long it takes, which loops dominate and what limits each
     #[command(after_help = "Example:\n  tremula predict stencil.c -m host -p n=4096 --set l2.size=2MiB")]
     Predict(predict::Predict),
+    /// Runs the program once with counters, and saves the quantities that depend on data
+    #[command(after_help = "Example:\n  tremula profile cg.c -o cg.json -- matrix.mtx")]
+    Profile(profile::Profile),
     /// Builds and runs the program, checks its results and shows predicted beside measured
     #[command(after_help = "Example:\n  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
     Verify(verify::Verify),
@@ -58,6 +62,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Model(command) => command.run(),
         Command::Count(command) => command.run(),
         Command::Predict(command) => command.run(),
+        Command::Profile(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Machine(command) => command.run(),
         Command::Completions { shell } => {

@@ -37,7 +37,7 @@ pub struct Model {
 
 impl Model {
     pub fn run(self) -> Result<()> {
-        let ((mut input, generation), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings());
+        let ((mut input, generation), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings()?);
         input.extract.name = self.name.clone().or(input.extract.name);
         let folder = self.outdir.clone().or(generation.folder).filter(|_| self.output.is_none());
         if self.callgraph || generation.call_graph {
@@ -95,7 +95,7 @@ pub struct Count {
 
 impl Count {
     pub fn run(self) -> Result<()> {
-        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings());
+        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings()?);
         let filters: Vec<Filter> = self.resources.iter().map(|text| Filter::parse(text)).collect();
         let counts = count(&application, &settings, &filters)?;
         let kernels = self.kernels.then(|| tremula::kernels::kernels(&application, &settings)).transpose()?;

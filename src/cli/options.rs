@@ -55,14 +55,21 @@ pub struct InputOptions {
     /// 3 models by analysis and 2 from `#pragma aspen` alone; for `model`, 1 writes annotated source and 0 nothing [default: 3]
     #[arg(long, value_name = "0..3", value_parser = clap::value_parser!(u8).range(0..=3))]
     mode: Option<u8>,
+    /// The launch size of an OpenCL kernel, such as 4096/256 or 1024x1024/16x16
+    #[arg(long, value_name = "GLOBAL/LOCAL")]
+    launch: Option<tremula::front::Launch>,
+    /// Takes the quantities that depend on data from this file of `tremula profile`
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
     /// An OpenARC configuration file; other options hold over it
     #[arg(long, value_name = "FILE")]
     conf: Option<PathBuf>,
 }
 
 impl InputOptions {
-    pub fn settings(&self) -> Settings {
-        self.parameters.iter().cloned().collect()
+    pub fn settings(&self) -> Result<Settings> {
+        let profile = self.profile.as_deref().map(tremula::verify::Profile::read).transpose()?;
+        Ok(profile.iter().flat_map(|profile| profile.settings()).chain(self.parameters.iter().cloned()).collect())
     }
 
     /// The input, with the parameters that are set or varied kept symbolic.
@@ -80,10 +87,11 @@ impl InputOptions {
         (input.front.defines, input.front.include_folders, input.front.flags) =
             (self.defines.clone(), self.include_folders.clone(), self.cflags.clone());
         input.extract.entry.clone_from(&self.entry);
+        input.front.launch.clone_from(&self.launch);
         (input.extract.skipped, input.extract.kept) =
             (self.skip.iter().cloned().collect(), (!self.only.is_empty()).then(|| self.only.iter().cloned().collect()));
         let mut conf = self.conf.as_deref().map(Conf::read).transpose()?.unwrap_or_default();
-        let mut generation = conf.apply(&mut input, &self.settings())?;
+        let mut generation = conf.apply(&mut input, &self.settings()?)?;
         generation.mode = self.mode.or(generation.mode);
         input.extract.only_directives = generation.mode == Some(2);
         consult(&mut conf)?;
@@ -95,7 +103,7 @@ impl InputOptions {
         };
         Ok((
             input
-                .varying(&self.settings())
+                .varying(&self.settings()?)
                 .varying(&axes.iter().map(|axis| (axis.key.clone(), lowest(axis))).collect()),
             generation,
         ))

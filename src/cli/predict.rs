@@ -27,7 +27,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<()> {
-        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings());
+        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings()?);
         let (machine, options) = (self.run.changes.load(&[&self.machine])?, self.run.for_prediction(&self.input));
         let prediction = predict::predict(
             &application,

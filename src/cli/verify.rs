@@ -95,7 +95,7 @@ impl Verify {
         };
         let bar = Bar::default();
         let outcome = (0..grid.points()).try_for_each(|place| {
-            let point = grid.point(place, &self.input.settings());
+            let point = grid.point(place, &self.input.settings()?);
             let mut measured =
                 verify(&extraction, &point.settings, &machine.changed(&point.changes)?, &options, &|| {
                     bar.update("measuring", place as u64, grid.points() as u64)

@@ -47,6 +47,9 @@ impl Options {
     }
 }
 
+/// What a profile can measure, each with its value in the parameters that data decides.
+pub(crate) type Ratios = Vec<(skeleton::Site, crate::sym::Poly)>;
+
 /// A model, with the analysis that translation needs.
 pub struct Extraction<'a> {
     /// The Aspen model.
@@ -55,6 +58,7 @@ pub struct Extraction<'a> {
     pub(crate) run: Run<'a>,
     /// What the model calls each parameter.
     pub(crate) names: HashMap<Symbol, String>,
+    pub(crate) ratios: Ratios,
 }
 
 /// Extracts the model of `program`.
@@ -65,6 +69,6 @@ pub fn extract<'a>(program: &'a Program, options: &'a Options) -> Result<Extract
     reach::size_arrays(&mut run);
     settle::drop_replaced(&mut run.nodes, options.only_directives);
     regions::mark(&mut run.nodes);
-    let (model, names) = lower::lower(&run, options);
-    Ok(Extraction { model, program, run, names })
+    let (model, names, ratios) = lower::lower(&run, options);
+    Ok(Extraction { model, program, run, names, ratios })
 }

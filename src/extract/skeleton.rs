@@ -62,6 +62,7 @@ pub type Traits = Vec<(String, Option<Poly>)>;
 
 #[derive(Clone, Debug)]
 pub struct Loop {
+    pub site: Option<Site>,
     /// Counts from 0.
     pub index: Symbol,
     /// What the source calls its counter.
@@ -124,6 +125,7 @@ pub enum Role {
 
 #[derive(Clone, Debug)]
 pub struct Branch {
+    pub site: Option<Site>,
     pub cond: Cond,
     /// The result that it turns on.
     pub test: Option<OpId>,
@@ -197,6 +199,30 @@ pub enum Event {
     },
     /// Something could not be followed.
     Note(String),
+}
+
+/// Text whose runs a profile can count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Probe {
+    Expression(Span),
+    /// A statement where only one may stand.
+    Alone(Span),
+    /// A statement among others.
+    Listed(Span),
+}
+
+/// Where a loop's trips, or the odds of a branch's first arm, show as the ratio of two counts.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub reached: Probe,
+    pub taken: Probe,
+}
+
+impl Site {
+    /// That of `taken`, which runs or not after `test`.
+    pub fn after(test: &crate::ir::Expr, taken: Option<Probe>) -> Option<Self> {
+        Some(Self { reached: Probe::Expression(test.span?), taken: taken? })
+    }
 }
 
 #[derive(Clone, Debug)]

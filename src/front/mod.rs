@@ -4,10 +4,13 @@ mod c;
 mod database;
 mod directive;
 mod fortran;
+mod opencl;
 mod preprocess;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+
+pub use opencl::Launch;
 
 use crate::error::{Error, Location, Result};
 use crate::ir::{Expr, ExprKind, Language, Program, Size, Type, VarId};
@@ -26,6 +29,8 @@ pub struct Options {
     pub symbolic: BTreeSet<String>,
     /// Macros that are sizes without a value.
     pub unset_sizes: BTreeSet<String>,
+    /// The launch size of OpenCL kernels.
+    pub launch: Option<Launch>,
 }
 
 /// A program while its files are being added.
@@ -51,12 +56,13 @@ fn language_of(path: &Path) -> Result<Language> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "c" | "h" | "i" => Ok(Language::C),
         "cpp" | "cc" | "cxx" | "c++" | "hpp" => Ok(Language::Cpp),
+        "cl" => Ok(Language::OpenCl),
         "f" | "for" | "f77" | "ftn" | "fpp" | "f90" | "f95" | "f03" | "f08" => Ok(Language::Fortran),
         _ => {
             std::fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
             let error = Error::new("cannot tell what kind of input this is from its name").at(&Location::of_file(path));
             Err(error.help(
-                "give C (.c), C++ (.cpp) or Fortran (.f90, .f) sources, a compile_commands.json, or one Aspen model (.aspen)",
+                "give C (.c), C++ (.cpp), OpenCL C (.cl) or Fortran (.f90, .f) sources, a compile_commands.json, or one Aspen model (.aspen)",
             ))
         }
     }
@@ -76,6 +82,10 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
     for (path, options) in &files {
         match language_of(path)? {
             Language::Fortran => fortran_files.push((path.as_path(), options)),
+            Language::OpenCl => {
+                c::read(path, options, Language::OpenCl, &mut linker)?;
+                linker.launch_kernels(linker.program.units.len() - 1, options.launch.as_ref())?;
+            }
             language => c::read(path, options, language, &mut linker)?,
         }
     }

@@ -84,6 +84,11 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
     };
     let copy = mirror.copy(path)?;
     let defines: Vec<String> = defines.iter().map(|define| mirror.command_line_macro(define)).collect();
+    if language == Language::OpenCl {
+        let built_ins = folder.path().join("opencl.h");
+        files::write(&built_ins, include_str!("headers/opencl.h"))?;
+        passed.extend(["-include".to_owned(), built_ins.to_string_lossy().into_owned()]);
+    }
     let output = Compiler::C.run(|command| {
         command.args(["-E", "-w", "-x", "c", OPENMP_VERSION]).args(match language {
             Language::Fortran => ["-traditional-cpp", "-undef", "-D__GFORTRAN__"].as_slice(),

@@ -1,6 +1,6 @@
 //! Typed expressions, and the constructors that insert their conversions.
 
-use super::{RecordId, Stmt, Type, VarId};
+use super::{RecordId, Span, Stmt, Type, VarId};
 use crate::error::Location;
 use crate::sym::Number;
 
@@ -13,6 +13,8 @@ pub struct Expr {
     pub ty: Type,
     /// The line that it starts on.
     pub at: Location,
+    /// Its text, where it has one of its own.
+    pub span: Option<Span>,
 }
 
 /// What an [`Expr`] computes. `Variable`, `Deref`, `Element` and `Field` are places: they can be assigned to.
@@ -154,7 +156,7 @@ impl BinaryOp {
 impl Expr {
     /// An expression from its parts.
     pub fn new(kind: ExprKind, ty: Type, at: &Location) -> Self {
-        Self { kind, ty, at: at.clone() }
+        Self { kind, ty, at: at.clone(), span: None }
     }
 
     /// An integer literal.
@@ -174,7 +176,7 @@ impl Expr {
     /// Wraps it in another expression on the same line.
     pub fn wrap(self, ty: Type, kind: impl FnOnce(Box<Self>) -> ExprKind) -> Self {
         let at = self.at.clone();
-        Self { kind: kind(Box::new(self)), ty, at }
+        Self { kind: kind(Box::new(self)), ty, at, span: None }
     }
 
     /// Its value as `ty`, where both are numbers of different types.
@@ -183,7 +185,7 @@ impl Expr {
         if (same && self.ty.sign() == ty.sign()) || ty.width().is_none() || self.ty.width().is_none() {
             self
         } else {
-            self.wrap(ty.clone(), ExprKind::Convert)
+            Self { span: self.span, ..self.wrap(ty.clone(), ExprKind::Convert) }
         }
     }
 

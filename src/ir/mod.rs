@@ -63,6 +63,8 @@ pub enum Language {
     C,
     /// C++.
     Cpp,
+    /// OpenCL C.
+    OpenCl,
     /// Fortran, in either form.
     Fortran,
 }

@@ -13,13 +13,15 @@ use crate::extract::Extraction;
 use crate::extract::symbols::Origin;
 use crate::files;
 use crate::flow::{Application, Evaluator, Settings, Symbolic};
-use crate::predict::Prediction;
+use crate::ir::Language;
 use crate::sym::{Number, Symbol};
 use crate::toolchain::{Compiler, first_error};
 use crate::translate::{self, Edits};
 use crate::units::Bytes;
 
 const RUNTIME: &str = include_str!("runtime.c");
+const COUNT_PRINTER: &str =
+    "void __tremula_print_counts(long *, long);\n__attribute__((destructor)) static void __tremula_end(void) { ";
 const WRAPPED: [&str; 9] =
     ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
 /// Static arrays beyond this need the compiler's medium code model.
@@ -47,9 +49,14 @@ impl<'a> Harness<'a> {
         extraction: &'a Extraction<'a>,
         application: &Application,
         settings: &Settings,
-        prediction: &Prediction,
+        has_parallel_regions: bool,
         options: &'a Options,
     ) -> Result<Self> {
+        if let Some(unit) = extraction.program.units.iter().find(|unit| unit.language != Language::C) {
+            return Err(Error::new("only C can be built and run")
+                .at(&Location::of_file(&unit.path))
+                .help("`count` and `predict` take this file"));
+        }
         let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
         let named = extraction.names.iter().filter_map(|(symbol, name)| {
             Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?))
@@ -65,7 +72,7 @@ impl<'a> Harness<'a> {
             ))
             .help("use smaller sizes"));
         }
-        let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
+
         let (regions, arguments, standard_input) =
             (instrument::regions(extraction).into_iter().map(|(_, at, _)| at).collect(), Vec::new(), String::new());
         let mut harness = Self {
@@ -164,10 +171,6 @@ impl<'a> Harness<'a> {
     /// Builds the program with its loops parallel or with no directive at all.
     pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
         let program = self.extraction.program;
-        if let Some(unit) = program.units.iter().find(|unit| unit.language != crate::ir::Language::C) {
-            let error = Error::new("only C can be built and run").at(&crate::error::Location::of_file(&unit.path));
-            return Err(error.help("`count` and `predict` take this file"));
-        }
         let mut plain = translate::Edits::default();
         let mut edits =
             if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };
@@ -201,6 +204,26 @@ impl<'a> Harness<'a> {
                 }
             })
         })
+    }
+
+    /// Builds the program with `edits`, which raise this many counters; it prints them as it ends.
+    pub fn build_counting(&self, mut edits: Edits, counters: usize) -> Result<PathBuf> {
+        self.put_sizes(&mut edits);
+        let text = |unit: usize| {
+            let ending = if unit == 0 {
+                format!(
+                    "long __tremula_counts[{counters} + 1];\n{COUNT_PRINTER}__tremula_print_counts(__tremula_counts, {counters}); }}"
+                )
+            } else {
+                String::new()
+            };
+            format!(
+                "{}extern long __tremula_counts[];\n{}\n{ending}",
+                self.size_definitions(unit),
+                edits.apply(self.extraction.program, unit)
+            )
+        };
+        self.compile("counting", &text, true)
     }
 
     fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {

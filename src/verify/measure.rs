@@ -34,7 +34,7 @@ impl Times {
     }
 }
 
-fn run(harness: &Harness, binary: &Path, threads: u32, variable: &str, tick: &dyn Fn()) -> Result<PathBuf> {
+pub(super) fn run(harness: &Harness, binary: &Path, threads: u32, variable: &str, tick: &dyn Fn()) -> Result<PathBuf> {
     let (output, input) = (binary.with_extension(variable), harness.folder.path().join("input"));
     files::write(&input, &harness.standard_input)?;
     let mut command = Command::new(binary);

@@ -7,12 +7,14 @@ mod compare;
 mod driver;
 mod instrument;
 mod measure;
+mod profile;
 
 use serde::Serialize;
 
 pub use compare::Tolerance;
 
 use self::build::Harness;
+pub use self::profile::{Profile, profile};
 use crate::error::{Assumption, Error, Result};
 use crate::extract::Extraction;
 use crate::flow::{Application, Parameter, Settings};
@@ -125,7 +127,8 @@ pub fn verify(
         }
         _ => options.predict.threads.or(prediction.threads).unwrap_or(1),
     };
-    let harness = Harness::new(extraction, &application, settings, &prediction, options)?;
+    let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
+    let harness = Harness::new(extraction, &application, settings, has_parallel_regions, options)?;
     let parallel = harness.build(true)?;
     let comparison = if harness.has_parallel_regions() {
         let (expected, actual) = (

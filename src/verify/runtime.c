@@ -118,6 +118,13 @@ int __wrap_posix_memalign(void **start, size_t alignment, size_t bytes) {
     return status;
 }
 
+/* Writes a profile's counters to the file that TREMULA_COUNTS names, one a line. */
+void __tremula_print_counts(long *counts, long length) {
+    FILE *file = fopen(getenv("TREMULA_COUNTS"), "w");
+    for (long i = 0; file && i < length; i++) fprintf(file, "%ld\n", counts[i]);
+    if (file) fclose(file);
+}
+
 /* Seeds count from the first one given, so that a program seeded by the clock repeats. */
 static long repeatable(long seed) {
     static long first;

@@ -138,3 +138,18 @@ fn a_compilation_database_gives_each_file_its_options() {
         .and("src/b.c", "void b(int n) { double s = 0;\n#ifdef TWICE\nn *= 2;\n#endif\nwhile (n--) s++; }");
     assert_eq!(number(&folder.json("count compile_commands.json")["total"]["flops"]), 10.0);
 }
+
+#[test]
+fn an_opencl_kernel_is_counted_for_its_launch() {
+    let source = "__kernel void k(int n, __global float *a) { int i = get_global_id(0), j = get_global_id(1);
+        if (i >= n) return;\n barrier(CLK_LOCAL_MEM_FENCE);\n a[j * n + i] = sqrt(a[j * n + i]); }";
+    let folder = Folder::with("k.cl", source);
+    let counts = folder.json("count k.cl -p n=10 --launch 16x6/8x2");
+    assert_eq!(KEYS.map(|key| number(&counts["total"][key])), [60.0, 240.0, 240.0]);
+    assert_mentions(&folder.error("count k.cl"), &["k.cl:1", "--launch"]);
+}
+
+#[test]
+fn functions_without_a_type_return_int() {
+    assert_eq!(exact("k.c", "k(n, a)\nfloat *a;\n{ while (n--) a[n]++; }", KEYS), [10.0, 40.0, 40.0]);
+}

@@ -8,6 +8,7 @@ mod languages;
 mod machines;
 mod openarc;
 mod predictions;
+mod profiles;
 mod random_nests;
 mod simulators;
 mod support;

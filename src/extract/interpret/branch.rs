@@ -19,6 +19,7 @@ impl Interpreter<'_> {
         ty: &Type,
         mut arm: impl FnMut(&mut Self, bool) -> Result<Value>,
     ) -> Result<Value> {
+        let site = self.site.take();
         if let Cond::Always(taken) = cond {
             return arm(self, *taken);
         }
@@ -38,6 +39,7 @@ impl Interpreter<'_> {
         };
         if !then.is_empty() || !otherwise.is_empty() {
             self.nodes.push(Node::Branch(Box::new(Branch {
+                site,
                 cond: cond.clone(),
                 test,
                 then,

@@ -193,6 +193,7 @@ impl<'a> Interpreter<'a> {
             pending: Default::default(),
             launch: Default::default(),
             region: None,
+            site: None,
             watched: None,
             region_label: None,
             model_region: None,

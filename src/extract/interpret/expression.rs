@@ -4,6 +4,7 @@ use super::Interpreter;
 use crate::aspen::vocabulary;
 use crate::error::Result;
 use crate::extract::memory::{Known, Pointer, Slot, Value};
+use crate::extract::skeleton::{Probe, Site};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
 use crate::ir::{BinaryOp, Expr, ExprKind, Sign, Type, UnaryOp};
 use crate::sym::{Poly, Symbol};
@@ -63,6 +64,7 @@ impl Interpreter<'_> {
             ExprKind::Select(test, then, otherwise) => {
                 let tested = self.evaluate(test)?;
                 let cond = self.truth(&tested, &test.at);
+                self.site = Site::after(test, then.span.map(Probe::Expression));
                 self.branch(&cond, tested.source, &expr.at, &expr.ty, |this, taken| {
                     this.evaluate(if taken { then } else { otherwise })
                 })?
@@ -114,6 +116,7 @@ impl Interpreter<'_> {
         let first = self.evaluate(left)?;
         let first_holds = self.truth(&first, &left.at);
         let goes_on = if is_and { first_holds } else { first_holds.not() };
+        self.site = Site::after(left, right.span.map(Probe::Expression));
         self.branch(&goes_on, first.source, &left.at, &Type::INT, |this, taken| {
             if !taken {
                 return Ok(Known::Truth(crate::sym::Cond::Always(!is_and)).into());

@@ -211,6 +211,7 @@ impl Interpreter<'_> {
             };
             let (index, name, label) = (self.symbols.create(Meaning::Index), "trip".to_owned(), None);
             inferred = vec![Node::Loop(Box::new(skeleton::Loop {
+                site: None,
                 index,
                 name,
                 trips,

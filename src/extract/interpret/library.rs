@@ -241,6 +241,7 @@ impl Interpreter<'_> {
         let sharing = Sharing { lanes: true, ..Sharing::SERIAL };
         let (trips, span, at) = (bytes.over(&size), Default::default(), call.at.clone());
         self.nodes.push(Node::Loop(Box::new(skeleton::Loop {
+            site: None,
             index,
             name: "element".to_owned(),
             trips,

@@ -100,6 +100,8 @@ struct Interpreter<'a> {
     /// Operations that turned out to be loop control.
     bookkeeping: HashSet<OpId>,
     pending: Pending,
+    /// Where a profile would count the next branch.
+    site: Option<super::skeleton::Site>,
     /// The kind of the parallel region that is running.
     region: Option<Compute>,
     /// The launch sizes that the region's loops ask for.

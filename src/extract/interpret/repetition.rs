@@ -7,7 +7,7 @@ use super::{Interpreter, Jump};
 use crate::error::Result;
 use crate::extract::dependence;
 use crate::extract::memory::{Cell, Changes, Known, Pointer, Provenance, Slot, Value};
-use crate::extract::skeleton::{self, Branch, Node, Op, OpId, OpKind, Role, Sharing};
+use crate::extract::skeleton::{self, Branch, Node, Op, OpId, OpKind, Probe, Role, Sharing, Site};
 use crate::extract::symbols::{Meaning, Origin};
 use crate::ir::{self, Compute, ExprKind, Independence, Stmt, Type, VarId};
 use crate::sym::{Atom, Cond, Poly, Symbol};
@@ -76,6 +76,7 @@ impl Interpreter<'_> {
         let name = counters.first().map_or("trip", |id| &self.program.variable(*id).name).to_owned();
         let (span, at) = (statement.span, statement.at.clone());
         let node = Node::Loop(Box::new(skeleton::Loop {
+            site: Some(Site { reached: Probe::Alone(span), taken: Probe::Alone(nest.body.span) }),
             index,
             name,
             trips,
@@ -88,6 +89,7 @@ impl Interpreter<'_> {
             at: at.clone(),
         }));
         self.nodes.push(Node::Branch(Box::new(Branch {
+            site: None,
             cond: entered,
             test: None,
             then: vec![node],
@@ -171,6 +173,7 @@ impl Interpreter<'_> {
                 early_test.map_or_else(|| test_now(this), Ok)
             })?;
             this.nodes.push(Node::Branch(Box::new(Branch {
+                site: None,
                 cond: leaves.not(),
                 test: None,
                 then: ending,

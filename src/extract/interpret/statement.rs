@@ -4,7 +4,7 @@ use super::place::Place;
 use super::{Interpreter, Jump};
 use crate::error::{Location, Result};
 use crate::extract::memory::{Known, Pointer, Slot, Value};
-use crate::extract::skeleton::{Event, Node, Region, Scope, ScopeKind};
+use crate::extract::skeleton::{Event, Node, Probe, Region, Scope, ScopeKind, Site};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
 use crate::flow::Placement;
 use crate::ir::{Expr, ExprKind, Section, Span, Stmt, StmtKind, Storage, Type, VarId, library};
@@ -84,6 +84,7 @@ impl Interpreter<'_> {
                     }
                     Ok(Value::NOTHING)
                 };
+                self.site = Some(Site { reached: Probe::Listed(statement.span), taken: Probe::Listed(rest[0].span) });
                 return self.branch(&goes_on, None, &statement.at, &Type::Void, skipped_or_run).map(drop);
             }
         }
@@ -170,6 +171,7 @@ impl Interpreter<'_> {
             }
             if taken { Some(then) } else { otherwise }.map_or(Ok(()), |arm| this.execute(arm)).map(|()| Value::NOTHING)
         };
+        self.site = Site::after(test, Some(Probe::Alone(then.span)));
         self.branch(&cond, tested.source, at, &Type::Void, arm).map(drop)
     }
 

@@ -178,6 +178,7 @@ impl Interpreter<'_> {
         };
         let (then, at) = (vec![Node::Event(event, movement.at.clone())], movement.at.clone());
         self.emit(Node::Branch(Box::new(Branch {
+            site: None,
             cond: when.and(&movement.condition),
             test: None,
             then,

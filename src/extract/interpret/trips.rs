@@ -67,7 +67,23 @@ impl Interpreter<'_> {
                     let is_hit = Cond::at_least_zero(&hit).and(&Cond::equals_zero(&(&(&hit * &slope) + &rest)));
                     Some(limit.map_or(hit.clone(), |limit| Poly::select(&is_hit, &hit, limit)))
                 }
-                _ => return None,
+                // It fails only at one index, and there only under further conditions.
+                _ => {
+                    let fails = part.not();
+                    let (slope, rest) = fails.conjuncts().iter().find_map(|one| {
+                        if let Cond::NotZero(gap) = one.not() {
+                            gap.linear_in(index).filter(|(slope, _)| !slope.is_zero())
+                        } else {
+                            None
+                        }
+                    })?;
+                    let hit = (-&rest).floor_div(&slope);
+                    Some(Poly::select(
+                        &Cond::at_least_zero(&hit).and(&fails.map(&mut |poly| poly.substitute(index, &hit))),
+                        &hit,
+                        limit?,
+                    ))
+                }
             };
             match length {
                 Some(length) => {

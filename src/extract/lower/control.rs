@@ -28,7 +28,9 @@ impl Lowering<'_> {
     pub(super) fn repetition(&mut self, nest: &Loop) -> Statement {
         let trips = if self.run.symbols.has_unknown(&nest.trips) {
             let position = self.open_loops.entry(nest.at.clone()).or_default().insert_full(nest.span).0;
-            self.open_quantity(&nest.at, OpenKind::Trips, position)
+            let trips = self.open_quantity(&nest.at, OpenKind::Trips, position);
+            self.ratios.extend(nest.site.map(|site| (site, trips.clone())));
+            trips
         } else {
             nest.trips.clone()
         };
@@ -65,6 +67,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
+        let is_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
+        let is_measured = branch.cond.conjuncts().iter().all(is_data) && is_data(&branch.cond);
+        let place = self.ratios.len();
         let test = self.branch_marker(branch.test).map(|usage| block(None, vec![usage]));
         let (mut cond, mut then, mut otherwise) =
             (branch.cond.clone(), self.nodes(&branch.then), self.nodes(&branch.otherwise));
@@ -73,6 +78,10 @@ impl Lowering<'_> {
         }
         if then.is_empty() {
             return Vec::new();
+        }
+        if let Some(site) = branch.site.filter(|_| is_measured) {
+            let odds = self.odds(&branch.cond, &branch.at, &mut 0);
+            self.ratios.insert(place, (site, odds));
         }
         let depends_on_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
         let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(depends_on_data);
@@ -123,9 +132,13 @@ impl Lowering<'_> {
         let holds = match named.as_ref().map(|symbol| symbols.meaning(symbol)) {
             Some(Meaning::Odds(given)) => symbols.expand(given),
             Some(Meaning::Outcome(site, ordinal)) => self.open_quantity(site, OpenKind::Odds, *ordinal),
+            _ if self.comparisons.contains_key(&comparison.not()) => (-&self.comparisons[&comparison.not()]).plus(1),
+            _ if self.comparisons.contains_key(&comparison) => self.comparisons[&comparison].clone(),
             _ => {
                 *position += 1;
-                self.open_quantity(at, OpenKind::Odds, usize::MAX - *position)
+                let odds = self.open_quantity(at, OpenKind::Odds, usize::MAX - *position);
+                self.comparisons.insert(comparison.clone(), odds.clone());
+                odds
             }
         };
         let (when_holds, when_fails) = (cond.assuming(&comparison), cond.assuming(&comparison.not()));

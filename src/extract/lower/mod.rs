@@ -20,8 +20,8 @@ use crate::error::Location;
 use crate::flow::OpenKind;
 use crate::sym::{Number, Poly, Symbol};
 
-/// The model, and what it calls each parameter.
-pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, String>) {
+/// The model, what it calls each parameter, and what a profile can measure.
+pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, String>, super::Ratios) {
     let mut referenced = HashSet::new();
     skeleton::for_each(&run.nodes, &mut |node| referenced.extend(node.inputs()));
     let (kernels, notes, open, open_loops, numbers, arrays) = Default::default();
@@ -36,6 +36,8 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
         numbers,
         arrays,
         depends: Vec::new(),
+        ratios: Vec::new(),
+        comparisons: Default::default(),
         loops: 0,
         in_region: false,
     };
@@ -66,7 +68,7 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
         kernels,
         source: Source(Location { line: 0, ..run.entry.at.clone() }),
     };
-    (model, lowering.names.into_parameters())
+    (model, lowering.names.into_parameters(), lowering.ratios)
 }
 
 struct Lowering<'a> {
@@ -81,6 +83,9 @@ struct Lowering<'a> {
     open: IndexMap<(Location, OpenKind, usize), (String, OpenKind)>,
     /// The loops on each line whose trips data decides.
     open_loops: IndexMap<Location, indexmap::IndexSet<crate::ir::Span>>,
+    ratios: super::Ratios,
+    /// The odds of each comparison of data so far.
+    comparisons: std::collections::BTreeMap<crate::sym::Cond, Poly>,
     /// The `id` of each operation of the current region.
     numbers: HashMap<OpId, i64>,
     arrays: IndexMap<ObjectId, String>,

@@ -10,7 +10,13 @@ use crate::ir::{BinaryOp, Expr, ExprKind, RecordId, Stmt, StmtKind, Type, UnaryO
 
 impl Converter<'_> {
     pub(super) fn expression(&mut self, node: Node) -> Result<Expr> {
-        self.nested(node, |converter| converter.convert_expression(node))
+        let converted = self.nested(node, |converter| converter.convert_expression(node))?;
+        // A disguise may have hidden the end of a name.
+        let end = node.end_byte()
+            + self.text.get(node.end_byte()..).map_or(0, |rest| {
+                rest.chars().take_while(|letter| letter.is_ascii_alphanumeric() || *letter == '_').count()
+            });
+        Ok(Expr { span: self.snippet.is_none().then(|| crate::ir::Span { end, ..self.span(node) }), ..converted })
     }
 
     fn operand(&mut self, node: Node, field: &str) -> Result<Expr> {
@@ -254,7 +260,10 @@ impl Converter<'_> {
             .collect::<Result<Vec<_>>>()?;
         let name = self.word_of(callee);
         if self.is_identifier(callee) && self.look_up(name).is_none() {
-            return Ok(self.undeclared_call(name, arguments, at));
+            let name = name.to_owned();
+            let overloaded =
+                (self.language == crate::ir::Language::OpenCl).then(|| self.library_call(&name, &arguments, node));
+            return Ok(overloaded.flatten().unwrap_or_else(|| self.undeclared_call(&name, arguments, at)));
         }
         Ok(self.expression(callee)?.called(arguments))
     }

@@ -29,8 +29,14 @@ const DEEPEST_NESTING: usize = 5_000;
 /// Adds one C file to the program.
 pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &mut Linker) -> Result<()> {
     let preprocessed = preprocess::run(path, options, language)?;
-    let text = preprocessed.text;
-    let layout = Layout::of(&text, language);
+    let mut text = preprocessed.text;
+    let mut layout = Layout::of(&text, language);
+    if let offsets @ [_, ..] = &layout.untyped_functions(&text)[..]
+        && language == Language::C
+    {
+        offsets.iter().rev().for_each(|offset| text.insert_str(*offset, "int "));
+        layout = Layout::of(&text, language);
+    }
     let mut converter = Converter {
         unit: linker.program.units.len(),
         linker,

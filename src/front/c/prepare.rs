@@ -108,6 +108,26 @@ impl Layout {
         layout
     }
 
+    /// Where function definitions start that leave their `int` unsaid, as old C may.
+    pub fn untyped_functions(&self, text: &str) -> Vec<usize> {
+        let words: Vec<Word> = self.code.iter().flat_map(|range| words(text, range.clone())).collect();
+        let word_at = |place: usize| words.get(place).map_or(";", |(word, _)| word);
+        let (mut offsets, mut place) = (Vec::new(), 0);
+        while let Some((word, start)) = words.get(place) {
+            if is_name(word)
+                && !word.starts_with('_')
+                && !TYPE_WORDS.contains(word)
+                && word_at(place + 1) == "("
+                && matches!(word_at(place.wrapping_sub(1)), ";" | "}")
+            {
+                let after = word_at(closing(&words, place + 1) + 1);
+                offsets.extend((after == "{" || is_name(after)).then_some(*start));
+            }
+            place = if *word == "{" { closing(&words, place) } else { place } + 1;
+        }
+        offsets
+    }
+
     /// The source line of a byte.
     pub fn locate(&self, offset: usize) -> Location {
         let line = self.lines.partition_point(|(start, _)| *start <= offset).saturating_sub(1);
@@ -175,6 +195,11 @@ impl Layout {
                 {
                     next = closing(&words, place + 1) + 1;
                     cover(place..next, word.trim_start_matches('_').get(..4).unwrap_or("call"));
+                }
+                // A pointer to a member is taken as a plain one.
+                name if is_name(name) && [1, 2, 3].map(|ahead| word_at(place + ahead)) == [":", ":", "*"] => {
+                    next = place + 3;
+                    cover(place..next, "");
                 }
                 // The C++ grammar reads `new T *[n]` as a product; its stars are read back from the text.
                 "*" if word_at(next) == "["

@@ -153,7 +153,7 @@ impl Converter<'_> {
         })
     }
 
-    pub(super) fn library_call(&mut self, name: &str, arguments: &[Expr], node: Node) -> Option<Expr> {
+    pub(in crate::front::c) fn library_call(&mut self, name: &str, arguments: &[Expr], node: Node) -> Option<Expr> {
         let at = self.at(node);
         let system = |name: &str, ty: Type| Expr::call(&library::system_function(name), arguments.to_vec(), ty, &at);
         let distance = |first: &Expr, last: &Expr| last.clone().binary(BinaryOp::Subtract, first.clone());

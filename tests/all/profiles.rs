@@ -1,0 +1,45 @@
+//! Counts with a profile, against the program's own tally of its flops.
+
+use crate::support::{Folder, assert_close, assert_mentions, number};
+
+const PROGRAM: &str = r#"#include <stdio.h>
+#include <stdlib.h>
+#define N 300
+int row[N + 1], mask[N];
+double a[N], s;
+long flops;
+int main(void) {
+    for (int i = 0; i < N; i++) {
+        row[i + 1] = row[i] + i * i % 7;
+        mask[i] = i * i % 5;
+        a[i] = i * i % 11;
+    }
+    for (double error = 1; error > 1e-3; error /= 2, flops++) {
+        #pragma omp parallel for reduction(+:s, flops)
+        for (int i = 0; i < N; i++) {
+            if (mask[i] == 1) { s += 1, flops++; continue; }
+            s -= 1, flops++;
+        }
+        for (int i = 0; i < N; i++)
+            for (int k = row[i]; k < row[i + 1]; k++) s += 2 * a[k % N], flops += 2;
+        for (int i = 0; i < N; i++)
+            if (a[i] > 2 && a[i] < 9) s *= 0.5, flops++;
+    }
+    printf("%ld", flops);
+}"#;
+
+#[test]
+fn a_profile_makes_counts_that_depend_on_data_equal_those_of_the_run() {
+    let folder = Folder::with("k.c", PROGRAM);
+    folder.text("profile k.c -o k.json");
+    let counts = folder.json("count k.c --profile k.json");
+    assert_close(number(&counts["total"]["flops"]), folder.compile_and_run("cc", &["k.c"]).parse().unwrap(), 1e-9);
+    assert_eq!(counts["assumptions"], serde_json::json!([]));
+}
+
+#[test]
+fn a_profile_needs_a_whole_program_and_a_sound_file() {
+    let folder = Folder::with("k.c", "void k(int *a) { while (*a) a++; }").and("k.json", "{\n\"format\": }");
+    assert_mentions(&folder.error("profile k.c"), &["`main`"]);
+    assert_mentions(&folder.error("count k.c --profile k.json"), &["k.json:2", "tremula profile"]);
+}
