@@ -15,6 +15,8 @@ use crate::flow::{
 };
 use crate::sym::{Number, Poly, for_large_sizes, formula, merge_residues};
 
+/// Formulas grow exponentially with the tests that depend on data; beyond this many, only values are given.
+const MOST_SYMBOLIC_ODDS: usize = 16;
 /// A closed form with more atoms than this tells a reader nothing, and is not given.
 const LARGEST_FORMULA: usize = 300;
 const TO_DEVICE: &str = "to_device_bytes";
@@ -189,11 +191,15 @@ fn tallies(application: &Application, settings: &Settings, symbolic: Symbolic, f
 /// Counts `application` with the given parameter values, adding a count for each of `filters`.
 pub fn count(application: &Application, settings: &Settings, filters: &[Filter]) -> Result<Counts> {
     let parameters = Evaluator::new(application, settings, Symbolic::Unset)?.parameters();
-    let formulas = tallies(application, settings, Symbolic::All, filters).ok();
+    let open = OpenQuantities::new(application, settings)?;
+    let is_tractable = open.quantities().filter(|(_, kind, _)| *kind == OpenKind::Odds).count() <= MOST_SYMBOLIC_ODDS;
+    let symbolic_tallies =
+        |symbolic: Symbolic| is_tractable.then(|| tallies(application, settings, symbolic, filters).ok()).flatten();
+    let formulas = symbolic_tallies(Symbolic::All);
     // With the quantities that depend on data left as symbols, it shows which of them matter.
-    let values = match tallies(application, settings, Symbolic::Open, filters)
-        .or_else(|_| tallies(application, settings, Symbolic::Unset, filters))
-    {
+    let in_open_quantities = symbolic_tallies(Symbolic::Open);
+    let any_may_matter = in_open_quantities.is_none();
+    let values = match in_open_quantities.map_or_else(|| tallies(application, settings, Symbolic::Unset, filters), Ok) {
         Ok(values) => values,
         Err(error) => match parameters.iter().find(|parameter| parameter.value.is_none()) {
             Some(unset) if error.message().contains("closed form") => {
@@ -202,7 +208,6 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
             _ => return Err(error),
         },
     };
-    let open = OpenQuantities::new(application, settings)?;
     let amount = |value: Option<&Poly>, symbolic: Option<&Poly>| -> Result<Amount> {
         let value = value.cloned().unwrap_or_default();
         let shown = symbolic
@@ -278,7 +283,7 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
         peak_memory: crate::memory::peak(&values.flow),
         regions,
         assumptions: open
-            .assumptions(&|name| values.total.values().any(|count| count.mentions(&name.into())))
+            .assumptions(&|name| any_may_matter || values.total.values().any(|count| count.mentions(&name.into())))
             .into_iter()
             .chain(unvalued)
             .collect(),

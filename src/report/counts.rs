@@ -18,6 +18,15 @@ pub(super) fn formula(amount: &Amount) -> String {
     amount.formula.as_ref().map_or("no short closed form".to_owned(), |formula| format!("{formula}{validity}"))
 }
 
+/// What the heading says where the figures take even odds without giving a range.
+fn even_odds(counts: &Counts) -> &'static str {
+    let has_odds = counts
+        .assumptions
+        .iter()
+        .any(|assumption| assumption.parameter.as_ref().is_some_and(|name| name.starts_with("taken_")));
+    if has_odds { ", at even odds for branches that depend on data" } else { "" }
+}
+
 fn exact(number: &Number) -> String {
     grouped(number.to_f64())
 }
@@ -83,7 +92,7 @@ pub fn text(counts: &Counts) -> String {
     let ranges = if counts.total.values().any(|amount| amount.range.is_some()) {
         ", from branches never taken to always taken"
     } else {
-        ""
+        even_odds(counts)
     };
     let unset: Vec<String> = counts
         .parameters

@@ -61,6 +61,11 @@ impl Converter<'_> {
     fn plain_statement(&mut self, node: Node) -> Result<Vec<Stmt>> {
         let inner = named_children(node);
         let kind = match node.kind() {
+            // The C++ grammar may read `f(i) = 0;` as a declaration.
+            "declaration" | "function_definition" if self.is_cpp() && self.starts_with_call(node) => {
+                let text = self.text_of(node).trim_end_matches(';').to_owned();
+                StmtKind::Evaluate(self.snippet_expression(&text, false, &self.at(node))?)
+            }
             "using_declaration" | "alias_declaration" | "static_assert_declaration" => {
                 return self.cpp_item(node).map(|_| Vec::new());
             }
@@ -111,6 +116,13 @@ impl Converter<'_> {
             _ => return Err(self.unsupported(node)),
         };
         Ok(vec![Stmt { kind, span: self.span(node), at: self.at(node) }])
+    }
+
+    fn starts_with_call(&self, node: Node) -> bool {
+        let name = self.word_of(node);
+        self.text_from(node)[name.len()..].trim_start().starts_with('(')
+            && name != "decltype"
+            && self.named_type(&[name], 0).is_none()
     }
 
     fn repetition(&mut self, node: Node) -> Result<Loop> {
