@@ -48,6 +48,9 @@ impl Compiler {
     /// The C compiler.
     pub const C: Self = Self { variable: "CC", usual_name: "cc" };
 
+    /// The C++ compiler.
+    pub const CPP: Self = Self { variable: "CXX", usual_name: "c++" };
+
     /// The program and its leading arguments.
     pub fn words(self) -> Vec<String> {
         let given = std::env::var(self.variable).ok().and_then(|text| shlex::split(&text));

@@ -34,6 +34,8 @@ pub(super) struct Preprocessed {
     pub text: String,
     /// Every size marker that the text may hold.
     pub markers: Vec<String>,
+    /// The headers that the user's files include from elsewhere.
+    pub system_headers: Vec<String>,
 }
 
 /// The macro that `identifier` marks, if it is a size marker.
@@ -79,6 +81,7 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
         language,
         copies: HashMap::new(),
         markers: Vec::new(),
+        system_headers: Vec::new(),
         origins: Vec::new(),
         uses_openacc: false,
     };
@@ -97,7 +100,11 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
                 "-D__tremula_quote(...)=_Pragma(#__VA_ARGS__)",
             ],
         });
-        command.args(mirror.uses_openacc.then_some(OPENACC_VERSION)).args(&defines).args(&passed);
+        command
+            .args((language == Language::Cpp).then_some("-D__GNUG__"))
+            .args(mirror.uses_openacc.then_some(OPENACC_VERSION))
+            .args(&defines)
+            .args(&passed);
         for (option, folders) in [("-iquote", &mirror.origins), ("-I", &own_folders), ("-isystem", &library_folders)] {
             command.args(folders.iter().flat_map(|folder| [Path::new(option), folder]));
         }
@@ -108,7 +115,11 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
         let is_missing = error.message().contains("No such file") || error.message().contains("file not found");
         return Err(if is_missing { error.help("name the header's folder with -I") } else { error });
     }
-    Ok(Preprocessed { text: String::from_utf8_lossy(&output.stdout).into_owned(), markers: mirror.markers })
+    Ok(Preprocessed {
+        text: String::from_utf8_lossy(&output.stdout).into_owned(),
+        markers: mirror.markers,
+        system_headers: mirror.system_headers,
+    })
 }
 
 /// Just enough of C to find where a directive starts and ends.
@@ -144,6 +155,7 @@ struct Mirror<'a> {
     /// The folders of the originals, where a computed `#include` must still look.
     origins: Vec<PathBuf>,
     uses_openacc: bool,
+    system_headers: Vec<String>,
 }
 
 impl Mirror<'_> {
@@ -199,6 +211,7 @@ impl Mirror<'_> {
                     .chain(self.search.iter().map(|folder| folder.join(name)))
                     .find(|path| path.is_file())
                 else {
+                    self.system_headers.push(name.to_owned());
                     let name = if self.language == Language::Cpp && !name.contains('.') { CPP_LIBRARY } else { name };
                     let (_, text) = STAND_INS.iter().find(|(known, _)| *known == name)?;
                     files::write(&self.folder.join("stand-ins").join(name), text).ok()?;

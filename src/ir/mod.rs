@@ -52,6 +52,8 @@ pub struct Unit {
     pub text: String,
     /// The macros that stand for a change in a size, each with that size's name if the code uses it.
     pub size_markers: IndexMap<String, Option<String>>,
+    /// In C++, the text that only stands in for the system's headers, and the headers that a build needs in its place.
+    pub stand_ins: (Vec<Range<usize>>, Vec<String>),
     /// Every OpenMP and OpenACC directive line.
     pub directive_lines: Vec<Range<usize>>,
 }

@@ -13,15 +13,14 @@ use crate::extract::Extraction;
 use crate::extract::symbols::Origin;
 use crate::files;
 use crate::flow::{Application, Evaluator, Settings, Symbolic};
-use crate::ir::Language;
+use crate::ir::{Language, Span};
 use crate::sym::{Number, Symbol};
 use crate::toolchain::{Compiler, first_error};
 use crate::translate::{self, Edits};
 use crate::units::Bytes;
 
 const RUNTIME: &str = include_str!("runtime.c");
-const COUNT_PRINTER: &str =
-    "void __tremula_print_counts(long *, long);\n__attribute__((destructor)) static void __tremula_end(void) { ";
+const COUNT_PRINTER: &str = "#ifdef __cplusplus\nextern \"C\"\n#endif\nvoid __tremula_print_counts(long *, long);\n__attribute__((destructor)) static void __tremula_end(void) { ";
 const WRAPPED: [&str; 9] =
     ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
 /// Static arrays beyond this need the compiler's medium code model.
@@ -52,11 +51,6 @@ impl<'a> Harness<'a> {
         has_parallel_regions: bool,
         options: &'a Options,
     ) -> Result<Self> {
-        if let Some(unit) = extraction.program.units.iter().find(|unit| unit.language != Language::C) {
-            return Err(Error::new("only C can be built and run")
-                .at(&Location::of_file(&unit.path))
-                .help("`count` and `predict` take this file"));
-        }
         let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
         let named = extraction.names.iter().filter_map(|(symbol, name)| {
             Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?))
@@ -208,28 +202,51 @@ impl<'a> Harness<'a> {
 
     /// Builds the program with `edits`, which raise this many counters; it prints them as it ends.
     pub fn build_counting(&self, mut edits: Edits, counters: usize) -> Result<PathBuf> {
+        let program = self.extraction.program;
         self.put_sizes(&mut edits);
+        for (unit, source) in program.units.iter().enumerate() {
+            source
+                .stand_ins
+                .0
+                .iter()
+                .for_each(|range| edits.replace(Span { unit, start: range.start, end: range.end }, ""));
+        }
         let text = |unit: usize| {
-            let ending = if unit == 0 {
-                format!(
-                    "long __tremula_counts[{counters} + 1];\n{COUNT_PRINTER}__tremula_print_counts(__tremula_counts, {counters}); }}"
-                )
-            } else {
-                String::new()
-            };
+            let headers: String = program.units[unit]
+                .stand_ins
+                .1
+                .iter()
+                .map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n"))
+                .collect();
+            let ending = format!(
+                "long __tremula_counts[{counters} + 1];\n{COUNT_PRINTER}__tremula_print_counts(__tremula_counts, {counters}); }}"
+            );
             format!(
-                "{}extern long __tremula_counts[];\n{}\n{ending}",
+                "{headers}{}extern long __tremula_counts[];\n{}\n{}",
                 self.size_definitions(unit),
-                edits.apply(self.extraction.program, unit)
+                edits.apply(program, unit),
+                if unit == 0 { &ending } else { "" }
             )
         };
         self.compile("counting", &text, true)
     }
 
+    /// Fails unless every file is in one of `languages`.
+    pub fn require(&self, languages: &[Language], refusal: &str) -> Result<()> {
+        match self.extraction.program.units.iter().find(|unit| !languages.contains(&unit.language)) {
+            Some(unit) => {
+                Err(Error::new(refusal).at(&Location::of_file(&unit.path)).help("`count` and `predict` take this file"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {
         let path = |file: String| self.folder.path().join(file);
+        let is_cpp = self.extraction.program.units.iter().any(|unit| unit.language == Language::Cpp);
+        let (compiler, extension) = if is_cpp { (Compiler::CPP, "cpp") } else { (Compiler::C, "c") };
         let sources: Vec<PathBuf> =
-            (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.c"))).collect();
+            (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.{extension}"))).collect();
         sources.iter().enumerate().try_for_each(|(unit, source)| files::write(source, text(unit)))?;
         let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
         let succeeded =
@@ -247,11 +264,12 @@ impl<'a> Harness<'a> {
                 || flags[place] == "-include"
                 || (place > 0 && matches!(flags[place - 1].as_str(), "-D" | "-include"))
         };
-        succeeded(Compiler::C.run(|command| {
+        succeeded(compiler.run(|command| {
             command
                 .args(&sources)
                 .args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place]))
-                .args(["-fopenmp", "-w", "-fcommon"]);
+                .args(["-fopenmp", "-w"])
+                .args(if is_cpp { &["-fpermissive", "-D_Bool=bool"][..] } else { &["-fcommon"] });
             if !links {
                 return command.arg("-fsyntax-only");
             }

@@ -12,6 +12,7 @@ use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
 use crate::extract::skeleton::Probe;
 use crate::flow::{Application, Settings};
+use crate::ir::Language;
 use crate::sym::{Number, Poly, Symbol};
 use crate::{files, translate};
 
@@ -56,6 +57,7 @@ impl Profile {
 /// Builds and runs the whole program sequentially at `settings`. `tick` is called while it runs.
 pub fn profile(extraction: &Extraction, settings: &Settings, options: &Options, tick: &dyn Fn()) -> Result<Profile> {
     let harness = Harness::new(extraction, &Application::new(extraction.model.clone())?, settings, false, options)?;
+    harness.require(&[Language::C, Language::Cpp], "`profile` runs only C and C++")?;
     if !harness.is_whole() {
         return Err(Error::new("a profile needs the program's own data")
             .at(&extraction.run.entry.at)

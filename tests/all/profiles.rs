@@ -43,3 +43,14 @@ fn a_profile_needs_a_whole_program_and_a_sound_file() {
     assert_mentions(&folder.error("profile k.c"), &["`main`"]);
     assert_mentions(&folder.error("count k.c --profile k.json"), &["k.json:2", "tremula profile"]);
 }
+
+#[test]
+#[ignore = "needs a C++ compiler"]
+fn a_cpp_program_is_profiled() {
+    let source = "#include <vector>\n#include <iostream>\n#include <cstdlib>\nint main() { std::vector<int> v(12); double s = 0; int *none = NULL;
+        for (int i = 0; i < 12; i++) v[i] = i * i % 4;
+        for (int k : v) if (k > 0) s += 1;\nstd::cout << s << none; }";
+    let folder = Folder::with("k.cpp", source);
+    folder.text("profile k.cpp -o k.json");
+    assert_eq!(number(&folder.json("count k.cpp --profile k.json")["total"]["flops"]), 6.0);
+}

@@ -76,7 +76,9 @@ impl Interpreter<'_> {
         let name = counters.first().map_or("trip", |id| &self.program.variable(*id).name).to_owned();
         let (span, at) = (statement.span, statement.at.clone());
         let node = Node::Loop(Box::new(skeleton::Loop {
-            site: Some(Site { reached: Probe::Alone(span), taken: Probe::Alone(nest.body.span) }),
+            // A loop that a front end made up has no text of its own.
+            site: (nest.body.span != span)
+                .then_some(Site { reached: Probe::Alone(span), taken: Probe::Alone(nest.body.span) }),
             index,
             name,
             trips,

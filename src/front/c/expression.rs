@@ -128,7 +128,8 @@ impl Converter<'_> {
     }
 
     pub(super) fn identifier(&mut self, node: Node, at: &Location) -> Result<Expr> {
-        self.identifier_named(&self.word_of(node).to_owned(), at)
+        let name = self.word_of(node).to_owned();
+        self.identifier_named(&name, at)
     }
 
     pub(super) fn identifier_named(&mut self, name: &str, at: &Location) -> Result<Expr> {

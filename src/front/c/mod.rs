@@ -63,10 +63,15 @@ pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &
         converter.translation_unit(tree.root_node())?;
     }
     let size_markers = converter.markers;
+    let stand_ins = if language == Language::Cpp {
+        (layout.system.clone(), preprocessed.system_headers)
+    } else {
+        Default::default()
+    };
     let is_parallel =
         |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
     let directive_lines = layout.pragmas.iter().filter(is_parallel).cloned().collect();
-    linker.program.units.push(Unit { path: path.to_owned(), language, text, size_markers, directive_lines });
+    linker.program.units.push(Unit { path: path.to_owned(), language, text, size_markers, stand_ins, directive_lines });
     Ok(())
 }
 

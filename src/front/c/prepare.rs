@@ -60,7 +60,8 @@ pub(super) struct Layout {
     pub typedefs: HashMap<String, Option<Vec<String>>>,
     /// The other names that C++ takes as types.
     class_names: HashSet<String>,
-    system: Vec<Range<usize>>,
+    /// The runs of the system's headers.
+    pub system: Vec<Range<usize>>,
     lines: Vec<(usize, Location)>,
 }
 

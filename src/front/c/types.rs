@@ -173,7 +173,8 @@ impl Converter<'_> {
 
     fn enumeration(&mut self, specifier: Node) -> Result<Type> {
         if let Some(name) = specifier.child_by_field_name("name").filter(|_| self.is_cpp()) {
-            self.define(&self.text_of(name).to_owned(), Entity::Type(Type::INT));
+            let name = self.text_of(name).to_owned();
+            self.define(&name, Entity::Type(Type::INT));
         }
         let mut next = Expr::integer(0, &self.at(specifier));
         for enumerator in specifier.child_by_field_name("body").map(named_children).unwrap_or_default() {

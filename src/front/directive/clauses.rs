@@ -62,7 +62,12 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
             if name == "num_threads" && directive.construct == Construct::Compute(crate::ir::Compute::Device) {
                 directive.gang_size = product.into_iter().collect();
             } else {
-                directive.gangs = product;
+                directive.gangs = directive
+                    .gangs
+                    .take()
+                    .into_iter()
+                    .chain(product)
+                    .reduce(|a, b| a.binary(crate::ir::BinaryOp::Multiply, b));
             }
         }
         "num_workers" | "vector_length" | "thread_limit" | "worker" | "vector" if clause.argument.is_some() => {

@@ -111,12 +111,13 @@ pub(super) fn read(files: &[(&Path, &Options)], options: &Options, linker: &mut 
     let mut sources = Vec::new();
     for (path, options) in files {
         let source = parse_file(path, options, linker.program.units.len())?;
-        let (size_markers, directive_lines) = Default::default();
+        let (size_markers, stand_ins, directive_lines) = Default::default();
         linker.program.units.push(Unit {
             path: path.to_path_buf(),
             language: Language::Fortran,
             text: source.text.clone(),
             size_markers,
+            stand_ins,
             directive_lines,
         });
         sources.push(source);

@@ -16,7 +16,8 @@ impl Converter<'_> {
         let (is_misread, at) = (list.kind() == "parameter_list", self.at(list));
         let mut convert = |argument: Node| {
             if is_misread {
-                self.snippet_expression(&self.text_of(argument).to_owned(), false, &at)
+                let text = self.text_of(argument).to_owned();
+                self.snippet_expression(&text, false, &at)
             } else {
                 self.expression(argument)
             }
