@@ -74,6 +74,11 @@ pub fn is_system(linked: &str) -> bool {
     linked.ends_with("@system")
 }
 
+/// The name of a call that only tells the user of `text`: something that a front end could not follow.
+pub fn caveat(text: &str) -> String {
+    format!("{text}@caveat")
+}
+
 /// A function's name in the source, from the name that calls use.
 pub fn plain_name(linked: &str) -> &str {
     linked.split('@').next().unwrap_or(linked)

@@ -50,6 +50,9 @@ fn fortran_loops_are_counted() {
 
 #[test]
 fn fortran_array_syntax_is_counted() {
+    assert_eq!(fortran("a = [(b(i) * 2, i = 1, n)]"), [10.0, 80.0, 80.0]);
+    assert_eq!(fortran("a(1:3) = [s * 2, b(1:2)]"), [1.0, 16.0, 24.0]);
+    assert_eq!(fortran("w = m\nw = m(1:5, :)\nw = w * 2"), [50.0, 1400.0, 800.0]);
     assert_eq!(fortran("a = a * 2 + b(1:)"), [20.0, 160.0, 80.0]);
     assert_eq!(fortran("m(2:n:2, :) = sum(a)"), [10.0, 80.0, 400.0]);
     assert_eq!(fortran("s = dot_product(a, m(3, :)) + maxval(b)"), [32.0, 248.0, 0.0]);
@@ -92,6 +95,7 @@ fn fortran_faults_name_their_line() {
 
 #[test]
 fn cpp_containers_and_references_are_counted() {
+    assert_eq!(cpp("", "std::vector<double> u(n), v(u), w = std::move(v); w = u;"), [0.0, 160.0, 160.0]);
     assert_eq!(
         cpp("", "std::vector<double> v(n, 1.0); for (auto &x : v) x *= 2; for (auto x : v) s += x;"),
         [20.0, 160.0, 160.0]
@@ -108,6 +112,11 @@ fn cpp_containers_and_references_are_counted() {
 
 #[test]
 fn cpp_functions_are_chosen_and_instantiated() {
+    let derived = "struct B { virtual double f(double x) { return x; } }; struct D : B { double f(double x) override { return x * x; } };";
+    assert_eq!(cpp(derived, "D d; s = d.f(s);")[0], 1.0);
+    let dispatched =
+        Folder::with("k.cpp", format!("{derived} void k(B &b) {{ b.f(1); }}")).json("count k.cpp --entry k");
+    assert_mentions(&dispatched["assumptions"].to_string(), &["virtual"]);
     let overloads = "namespace m { void f(int &k) { k *= 2; } void f(double &x, double by = 2) { x *= by; } }";
     assert_eq!(cpp(overloads, "m::f(n); for (int i = 0; i < n; i++) m::f(a[i]);"), [20.0, 160.0, 160.0]);
     let template = "template <typename T> T total(const T *v, int n) { T t = T(0); for (int i = 0; i < n; i++) t += v[i]; return t; }";

@@ -24,7 +24,10 @@ impl Interpreter<'_> {
             _ => None,
         };
         let sources: Vec<_> = values.iter().map(|value| value.source).collect();
-        if let Some((stem, ty)) = library::math(name) {
+        if let Some(text) = linked.strip_suffix("@caveat") {
+            self.note(&call.at, text.to_owned());
+            return Ok(Value::NOTHING);
+        } else if let Some((stem, ty)) = library::math(name) {
             let source = self.arithmetic_op(stem, &ty, i64::from(!call.is_literal()), &sources, &call.at);
             self.forget_outputs(arguments, values, false, call)?;
             return Ok(Value { known: self.exact_math(stem, values), source });

@@ -105,11 +105,23 @@ impl Converter<'_> {
                 let subject = self.expression(self.field(node, "condition")?)?;
                 StmtKind::Switch(subject, self.scoped(|converter| converter.sections(converter.field(node, "body")?))?)
             }
-            "return_statement" => {
-                StmtKind::Return(inner.first().map(|value| self.expression(*value)).transpose()?.map(|value| {
-                    if self.cpp.returns_reference { value.address() } else { value.converted(&self.result) }
-                }))
-            }
+            "return_statement" => StmtKind::Return(
+                inner
+                    .first()
+                    .map(|value| {
+                        if value.kind() == "initializer_list" {
+                            self.initialiser(*value, &self.result.clone())
+                        } else {
+                            self.expression(*value)
+                        }
+                    })
+                    .transpose()?
+                    .map(
+                        |value| {
+                            if self.cpp.returns_reference { value.address() } else { value.converted(&self.result) }
+                        },
+                    ),
+            ),
             "break_statement" => StmtKind::Break,
             "continue_statement" => StmtKind::Continue,
             "goto_statement" => StmtKind::Goto,

@@ -1,6 +1,6 @@
 //! Converts expressions.
 
-use super::designator::Value;
+use super::designator::{Value, extent, product};
 use super::{Converter, Entity, Object, Shape, Syntax};
 use crate::error::Result;
 use crate::front::preprocess::marked_macro;
@@ -75,12 +75,50 @@ impl Converter<'_> {
                 Value { element, extents }
             }
             "math_expression" | "relational_expression" | "logical_expression" => self.operation(syntax)?,
-            "array_literal" => Value {
-                element: Expr::unknown(Type::Foreign, &at),
-                extents: vec![Expr::integer(syntax.children().len() as i64, &at)],
-            },
+            "array_literal" => self.constructor(syntax)?,
             _ => Expr::unknown(Type::Foreign, &at).into(),
         })
+    }
+
+    /// An array constructor. Its items are computed first, unless it is one implied loop of one item.
+    fn constructor(&mut self, syntax: Syntax) -> Result<Value> {
+        let (items, at) = (syntax.children(), syntax.at());
+        if let [only] = items[..]
+            && let [item, control] = only.children()[..]
+            && control.kind() == "loop_control_expression"
+        {
+            let parts = control.children().into_iter().map(|part| self.scalar(part)).collect::<Result<Vec<_>>>()?;
+            let [index, first, last] = parts.first_chunk().cloned().ok_or_else(|| control.unsupported())?;
+            let distance = product([self.counter(0, &at)].into_iter().chain(parts.get(3).cloned()));
+            let step = distance
+                .map(|distance| syntax.evaluation(index.assign(None, first.clone().binary(BinaryOp::Add, distance))));
+            return Ok(Value {
+                element: self.scalar(item)?.after(Vec::from_iter(step)),
+                extents: vec![extent(first, last, parts.get(3).cloned())],
+            });
+        }
+        let (mut ty, mut length) = (Type::Foreign, Expr::integer(0, &at));
+        for item in items.into_iter().filter(|item| !item.kind().ends_with("_type")) {
+            let Value { element, extents } = match item.kind() {
+                "implied_do_loop_expression" => Value {
+                    element: Expr::call(
+                        &library::caveat("the work of this implied loop is left out"),
+                        Vec::new(),
+                        Type::Foreign,
+                        &at,
+                    ),
+                    extents: vec![Expr::unknown(Type::LONG, &at)],
+                },
+                _ => self.value(item)?,
+            };
+            (ty, length) = (
+                element.ty.clone(),
+                length.binary(BinaryOp::Add, product(extents.clone()).unwrap_or(Expr::integer(1, &at))),
+            );
+            let work = self.for_each_element(&extents, syntax.evaluation(element), syntax);
+            self.hoisted.push(work);
+        }
+        Ok(Value { element: self.temporary(&ty, &at), extents: vec![length] })
     }
 
     /// A constant, a procedure, a name of a missing module, or a variable that is declared by being used.

@@ -194,7 +194,7 @@ impl Converter<'_> {
         self.with_axes(axes, |this| this.value(array))
     }
 
-    fn rank(&mut self, array: Syntax) -> Result<usize> {
+    pub(super) fn rank(&mut self, array: Syntax) -> Result<usize> {
         let hoisted = self.hoisted.len();
         let rank = self.value(array)?.extents.len();
         self.hoisted.truncate(hoisted);

@@ -12,6 +12,7 @@ mod intrinsic;
 mod lines;
 mod procedure;
 mod statement;
+mod storage;
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,12 +1,11 @@
 //! Converts executable statements.
 
-use super::call::argument;
-use super::designator::{Value, element_count, extent, member, split_range};
-use super::{Converter, Entity, Object, Shape, Syntax};
+use super::designator::{Value, extent, split_range};
+use super::{Converter, Entity, Syntax};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Stmt, StmtKind, Type, UnaryOp, library};
 
-fn system_call(name: &str, arguments: Vec<Expr>, syntax: Syntax) -> Expr {
+pub(super) fn system_call(name: &str, arguments: Vec<Expr>, syntax: Syntax) -> Expr {
     Expr::call(&library::system_function(name), arguments, library::result_type(name), &syntax.at())
 }
 
@@ -84,7 +83,12 @@ impl Converter<'_> {
         let target = self.value(left)?;
         if !target.element.is_place() {
             return Ok(None);
-        } else if right.kind() == "array_literal"
+        }
+        let (hoisted, value) = (self.hoisted.len(), self.value(right)?);
+        let computation = self.hoisted.split_off(hoisted);
+        self.reshape(left, &value.extents)?;
+        if right.kind() == "array_literal"
+            && self.are_scalars(right)?
             && right.find("implied_do_loop_expression").is_none()
             && target.extents.len() == 1
         {
@@ -95,10 +99,14 @@ impl Converter<'_> {
             }
             return Ok(None);
         }
-        let value = self.value(right)?;
+        self.hoisted.extend(computation);
         let (mut sides, extents) = self.conformed(vec![target.clone(), value], syntax);
         let step = syntax.evaluation(target.element.assign(None, sides.swap_remove(1)));
         Ok(Some(self.for_each_element(&extents, step, syntax)))
+    }
+
+    fn are_scalars(&mut self, list: Syntax) -> Result<bool> {
+        list.children().into_iter().try_fold(true, |all, item| Ok(all && self.rank(item)? == 0))
     }
 
     /// A `where` construct, as one loop that tests each mask once for each element.
@@ -258,111 +266,6 @@ impl Converter<'_> {
                 std::mem::take(&mut this.scopes[scope].prologue).into_iter().chain([body]).collect(),
             )))
         })
-    }
-
-    /// A section as an array of its own, or a scalar kept in a variable.
-    fn as_object(&mut self, value: Value, syntax: Syntax) -> Object {
-        let bounds: Vec<_> =
-            value.extents.iter().map(|extent| (Expr::integer(1, &syntax.at()), Some(extent.clone()))).collect();
-        if bounds.is_empty() && value.element.is_place() {
-            return Object { place: value.element, shape: Shape::Explicit(bounds) };
-        }
-        let kept = if bounds.is_empty() { value.element } else { self.first_address(value, syntax) };
-        let place = self.temporary(&kept.ty, &syntax.at());
-        self.hoisted.push(syntax.evaluation(place.clone().assign(None, kept)));
-        Object { place, shape: Shape::Explicit(bounds) }
-    }
-
-    /// Sets the bounds in the record of a pointer or allocatable, and then its address.
-    fn describe(
-        &mut self,
-        object: &Object,
-        bounds: super::designator::Bounds,
-        address: impl FnOnce(&Self) -> Expr,
-        syntax: Syntax,
-    ) {
-        let ends = bounds
-            .into_iter()
-            .flat_map(|(lower, upper)| [lower, upper.unwrap_or(Expr::unknown(Type::LONG, &syntax.at()))]);
-        for (position, value) in (1..).zip(ends).chain([(0, address(self))]) {
-            let part = member(&self.linker.program.records, &object.place, position);
-            self.hoisted.push(syntax.evaluation(part.assign(None, value)));
-        }
-    }
-
-    fn association(&mut self, syntax: Syntax) -> Result<()> {
-        let (left, right) = (syntax.child(0)?, syntax.child(1)?);
-        let Some((pointer, _)) = self.object(if left.kind() == "call_expression" { left.child(0)? } else { left })?
-        else {
-            return Ok(());
-        };
-        let target = match self.object(right)? {
-            Some((object, _)) => object,
-            None => self.value(right).map(|value| self.as_object(value, right))?,
-        };
-        let (data, bounds) = self.parts(&target);
-        let address = if right.kind() == "null_literal" {
-            Expr::integer(0, &data.at)
-        } else if bounds.is_empty() {
-            data.address()
-        } else {
-            data
-        };
-        if matches!(pointer.shape, Shape::Described(_)) {
-            self.describe(&pointer, bounds, |_| address, syntax);
-        }
-        Ok(())
-    }
-
-    fn allocation(&mut self, syntax: Syntax) -> Result<()> {
-        let (items, at) = (syntax.children(), syntax.at());
-        let source = argument(&items, usize::MAX, "source");
-        for item in items.iter().filter(|item| item.kind() != "keyword_argument") {
-            let named = if item.kind() == "sized_allocation" { item.child(0)? } else { *item };
-            let Some((object, _)) =
-                self.object(named)?.filter(|(object, _)| matches!(object.shape, Shape::Described(_)))
-            else {
-                continue;
-            };
-            let data = member(&self.linker.program.records, &object.place, 0);
-            if syntax.kind() == "deallocate_statement" {
-                self.hoisted.push(syntax.evaluation(system_call("free", vec![data], syntax)));
-                self.describe(&object, Vec::new(), |_| Expr::integer(0, &at), syntax);
-                continue;
-            }
-            let like = source.or(argument(&items, usize::MAX, "mold")).map(|like| self.value(like)).transpose()?;
-            let bounds = match item.find("size") {
-                Some(size) => self.bounds(&size.children())?,
-                None => like
-                    .iter()
-                    .flat_map(|like| &like.extents)
-                    .map(|extent| (Expr::integer(1, &at), Some(extent.clone())))
-                    .collect(),
-            };
-            let element = Expr::new(ExprKind::SizeOf(data.deref().ty), Type::LONG, &at);
-            let block = |this: &Self| {
-                system_call(
-                    "calloc",
-                    vec![element_count(&this.parts(&object).1).unwrap_or(Expr::integer(1, &at)), element],
-                    syntax,
-                )
-            };
-            self.describe(&object, bounds, block, syntax);
-            if let Some(like) = like.filter(|_| source.is_some()) {
-                let whole = self.subscripted(&object, &[], syntax)?;
-                let copy = self.for_each_element(
-                    &whole.extents,
-                    syntax.evaluation(whole.element.assign(None, like.element)),
-                    syntax,
-                );
-                self.hoisted.push(copy);
-            }
-        }
-        if let Some(status) = argument(&items, usize::MAX, "stat") {
-            let success = self.scalar(status)?.assign(None, Expr::integer(0, &at));
-            self.hoisted.push(syntax.evaluation(success));
-        }
-        Ok(())
     }
 
     /// The items of a `read`, `write` or `print`. Like C's, a library call moves a whole array without counting.

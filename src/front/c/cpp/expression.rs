@@ -73,6 +73,9 @@ impl Converter<'_> {
         let both = || vec![left.clone(), right.clone()];
         match (&left.ty, &right.ty, operator) {
             _ if !self.is_cpp() => None,
+            (Type::Record(_) | Type::Array(..), _, "=") if self.elements(left).is_some() => {
+                self.copy_elements(left, right, node)
+            }
             (Type::Foreign, _, "<<") => Some(stream("printf", right.clone())),
             (Type::Foreign, _, ">>") => Some(stream("scanf", right.clone().address())),
             (Type::Record(_), ..) | (_, Type::Record(_), _) => {
@@ -149,6 +152,11 @@ impl Converter<'_> {
             || self.own_field(&name).is_some()
         {
             return self.indirect_call(callee, arguments);
+        }
+        if let ("make_unique", [Entity::Type(Type::Array(element, _))], [count]) =
+            (name.as_str(), &given[..], &arguments[..])
+        {
+            return Ok(self.allocation(element, count.clone(), node));
         }
         let named_type = match (given.first(), self.library_type(&name, &given)) {
             (Some(Entity::Type(ty)), _) if name.ends_with("_cast") && name != "duration_cast" => Some(ty.clone()),

@@ -24,6 +24,7 @@ pub(super) struct Overload {
     linked: String,
     result: Type,
     returns_reference: bool,
+    is_virtual: bool,
     parameters: Vec<Parameter>,
 }
 
@@ -73,12 +74,14 @@ impl Converter<'_> {
         let linked = if name == "main" { name.clone() } else { format!("{name}@{owner}({})", types.join(",")) };
         let result = if let Type::Function(result) = &declared.ty { (**result).clone() } else { Type::Void };
         let key = (class, if class.is_some() { name } else { name + &self.cpp.instance });
+        let is_virtual = self.word_of(declaration) == "virtual";
         let overloads = self.cpp.overloads.entry(key).or_default();
         if !overloads.iter().any(|known| known.linked == linked) {
             overloads.push(Overload {
                 linked: linked.clone(),
                 result,
                 returns_reference: declared.is_reference,
+                is_virtual,
                 parameters,
             });
         }
@@ -230,7 +233,13 @@ impl Converter<'_> {
             Some(if parameter.is_reference { argument.address() } else { argument })
         });
         let result = if chosen.returns_reference { chosen.result.clone().pointer() } else { chosen.result.clone() };
-        let call = Expr::call(&chosen.linked, this.into_iter().chain(passed).collect(), result, &self.at(node));
+        let is_dispatched = chosen.is_virtual
+            && matches!(&this, Some(Expr { kind: ExprKind::Address(object), .. }) if matches!(object.kind, ExprKind::Deref(_)));
+        let mut call = Expr::call(&chosen.linked, this.into_iter().chain(passed).collect(), result, &self.at(node));
+        if is_dispatched {
+            call =
+                self.with_caveat("this virtual call is taken to reach the function of the declared type", call, node);
+        }
         Some(if chosen.returns_reference { call.deref() } else { call })
     }
 

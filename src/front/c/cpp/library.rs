@@ -1,6 +1,6 @@
 //! Stands in for the standard library: vectors, spans and arrays, and the common functions.
 //!
-//! What a container does inside, such as copying when it grows, is not counted.
+//! What a container does unasked, such as copying when it grows, is not counted.
 
 use tree_sitter::Node;
 
@@ -29,7 +29,7 @@ impl Converter<'_> {
                 });
                 let id = RecordId(self.linker.program.records.len());
                 self.linker.program.records.push(Record { fields: fields.into(), ..Record::default() });
-                self.cpp.class_names.insert(id, format!("vector<{}>", self.spelling(element)));
+                self.cpp.class_names.insert(id, format!("{name}<{}>", self.spelling(element)));
                 self.cpp.containers.insert(id);
                 Type::Record(id)
             }
@@ -55,6 +55,24 @@ impl Converter<'_> {
                 .map(|step| Stmt { kind: StmtKind::Evaluate(step), span: self.span(node), at: self.at(node) })
                 .collect(),
         )
+    }
+
+    pub(super) fn with_caveat(&self, text: &str, value: Expr, node: Node) -> Expr {
+        self.in_order(vec![Expr::call(&library::caveat(text), Vec::new(), Type::Void, &self.at(node))], value, node)
+    }
+
+    /// `target = source` for containers and arrays that own their elements; `None` for anything else, or a move.
+    pub(super) fn copy_elements(&mut self, target: &Expr, source: &Expr, node: Node) -> Option<Expr> {
+        let ((data, length), (from, count)) = (self.elements(target)?, self.elements(source)?);
+        (source.is_place() && !self.spelling(&target.ty).starts_with("span")).then_some(())?;
+        let block = self.allocation(&data.clone().deref().ty, count.clone(), node);
+        let steps = if length.is_place() && matches!(target.ty, Type::Record(_)) {
+            vec![length.assign(None, count.clone()), data.clone().assign(None, block)]
+        } else {
+            Vec::new()
+        };
+        let copy = self.each_index(count, |index| data.element(index.clone()).assign(None, from.element(index)), node);
+        Some(self.in_order(steps, copy, node))
     }
 
     pub(super) fn temporary(&mut self, ty: &Type, node: Node) -> Expr {
@@ -105,6 +123,13 @@ impl Converter<'_> {
                     data.assign(None, start.clone()),
                     node,
                 ));
+            }
+            [other]
+                if matches!(other.ty, Type::Record(_))
+                    && other.is_place()
+                    && !self.spelling(&place.ty).starts_with("span") =>
+            {
+                return self.copy_elements(place, other, node);
             }
             [other] if matches!(other.ty, Type::Record(_)) => return Some(place.clone().assign(None, other.clone())),
             [first, last] if first.ty.target().is_some() => {
@@ -159,7 +184,22 @@ impl Converter<'_> {
         let distance = |first: &Expr, last: &Expr| last.clone().binary(BinaryOp::Subtract, first.clone());
         Some(match (name, arguments) {
             ("min" | "max", [a, b]) => system(name, a.ty.common(&b.ty)),
-            ("move" | "forward", [value]) => value.clone(),
+            ("forward", [value]) => value.clone(),
+            // What is moved is no longer a place to copy from.
+            ("move", [value]) => value.clone().wrap(value.ty.clone(), ExprKind::Convert),
+            ("fill_n", [first, count, value]) => self.fill(first.clone(), count.clone(), value, node),
+            ("inner_product", [first, last, other, start]) => {
+                let total = self.temporary(&start.ty, node);
+                let term = |index: Expr| {
+                    first.clone().element(index.clone()).binary(BinaryOp::Multiply, other.clone().element(index))
+                };
+                let sum = self.each_index(
+                    distance(first, last),
+                    |index| total.clone().assign(Some(BinaryOp::Add), term(index)),
+                    node,
+                );
+                self.in_order(vec![total.clone().assign(None, start.clone()), sum], total, node)
+            }
             ("stoi" | "stol" | "stoul" | "stoll" | "stoull" | "stod", _) => system(name, library::result_type(name)),
             ("size" | "begin" | "end", [container]) => self.container_call(container, name, &[], node)?,
             ("swap", [a, b]) => {

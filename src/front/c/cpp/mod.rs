@@ -106,13 +106,6 @@ impl Converter<'_> {
     pub(super) fn member_functions(&mut self, class: RecordId, specifier: Node) -> Result<()> {
         let name = specifier.child_by_field_name("name").map_or("", |name| self.text_of(name)).to_owned();
         self.cpp.class_names.insert(class, name + &self.cpp.instance);
-        let base = self.base_class(specifier);
-        let inherited = self.cpp.overloads.iter().filter(|((owner, _), _)| owner.is_some() && *owner == base);
-        self.cpp.overloads.extend(
-            inherited
-                .map(|((_, name), overloads)| ((Some(class), name.clone()), overloads.clone()))
-                .collect::<Vec<_>>(),
-        );
         let members = specifier.child_by_field_name("body").map(named_children).unwrap_or_default();
         for member in &members {
             for declarator in
@@ -121,7 +114,20 @@ impl Converter<'_> {
                 let base = self.base_type(*member)?;
                 let declared = self.declarator(Some(declarator), base)?;
                 self.declare_overload(*member, &declared, Some(class))?;
+                if declared.name.starts_with('~')
+                    && ["for", "while"].iter().any(|word| self.text_of(*member).contains(word))
+                {
+                    self.linker.program.records[class.0].caveat =
+                        Some(("the work of this destructor is left out", self.at(*member)));
+                }
             }
+        }
+        let base = self.base_class(specifier);
+        let inherited = self.cpp.overloads.iter().filter(|((owner, _), _)| owner.is_some() && *owner == base);
+        for (name, overloads) in
+            inherited.map(|((_, name), overloads)| (name.clone(), overloads.clone())).collect::<Vec<_>>()
+        {
+            self.cpp.overloads.entry((Some(class), name)).or_insert(overloads);
         }
         members
             .into_iter()
@@ -154,10 +160,16 @@ impl Converter<'_> {
         }
         let is_constructed = matches!(declared.ty, Type::Record(id) if self.has_constructor(id))
             && (list.is_some() || declared.initialiser.is_none());
+        let copied = declared.initialiser.filter(|_| {
+            !declared.is_reference
+                && list.is_none()
+                && matches!(declared.ty, Type::Record(id) if self.cpp.containers.contains(&id))
+        });
         if !self.is_cpp() || declared.parameters.is_some() || self.is_qualified(node, "extern") {
             return Ok(None);
-        } else if is_constructed || list.is_some_and(|list| list.kind() != "initializer_list") {
-            let arguments = list.map_or(Ok(Vec::new()), |list| self.arguments(list))?;
+        } else if is_constructed || copied.is_some() || list.is_some_and(|list| list.kind() != "initializer_list") {
+            let mut arguments = list.map_or(Ok(Vec::new()), |list| self.arguments(list))?;
+            arguments.extend(copied.map(|source| self.expression(source)).transpose()?);
             let storage = if self.scopes.len() == 1 { Storage::Static } else { Storage::Local };
             let id = self.add_variable(self.new_variable(node, declared, storage));
             let place = Expr::new(ExprKind::Variable(id), declared.ty.clone(), &at);

@@ -123,7 +123,18 @@ impl Converter<'_> {
             if let Some(call) = instance
                 .and_then(|instance| self.overloaded_call((None, format!("{name}{instance}")), None, arguments, node))
             {
-                return Ok(Some(call));
+                let is_specialised = self.cpp.templates[name]
+                    .iter()
+                    .any(|range| self.text[range.clone()].replace(' ', "").starts_with("template<>"));
+                return Ok(Some(if is_specialised {
+                    self.with_caveat(
+                        "this call is taken to reach the general template, not a specialisation",
+                        call,
+                        node,
+                    )
+                } else {
+                    call
+                }));
             }
         }
         Ok(None)
