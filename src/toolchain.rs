@@ -51,6 +51,9 @@ impl Compiler {
     /// The C++ compiler.
     pub const CPP: Self = Self { variable: "CXX", usual_name: "c++" };
 
+    /// The Fortran compiler.
+    pub const FORTRAN: Self = Self { variable: "FC", usual_name: "gfortran" };
+
     /// The program and its leading arguments.
     pub fn words(self) -> Vec<String> {
         let given = std::env::var(self.variable).ok().and_then(|text| shlex::split(&text));
@@ -85,6 +88,9 @@ pub fn first_error(output: &Output) -> Error {
     match (line.split_once("error: "), line.find("undefined reference")) {
         (_, Some(start)) => {
             Error::new(&line[start..]).help("name every source file of the program, or add its library with --cflags")
+        }
+        _ if line.starts_with("Error: ") => {
+            Error::new(format!("the program does not build: {}", &line["Error: ".len()..]))
         }
         (Some((place, message)), _) => {
             Location::from_label(place).map_or_else(|| Error::new(message), |at| Error::new(message).at(&at))

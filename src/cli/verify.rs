@@ -86,7 +86,12 @@ impl Verify {
         let extraction = sources.extract()?;
         let machine = self.run.changes.load(&[&self.machine])?;
         let grid = Grid::new(&self.vary, &Application::new(extraction.model.clone())?, &machine)?;
-        let compiler = format!("{} {} -fopenmp", Compiler::C.version()?, self.input.cflags);
+        let is_fortran = sources.program().units.iter().any(|unit| unit.language == tremula::ir::Language::Fortran);
+        let compiler = format!(
+            "{} {} -fopenmp",
+            if is_fortran { Compiler::FORTRAN } else { Compiler::C }.version()?,
+            self.input.cflags
+        );
         let mut verification = Verification {
             model: extraction.model.name.clone(),
             machine: machine.name().to_owned(),

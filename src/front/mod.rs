@@ -47,7 +47,7 @@ impl Linker {
         let sizes = &mut self.program.sizes;
         let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
         let name = names.find(|name| sizes.get(name).is_none_or(|size| size.value == value)).unwrap_or_default();
-        sizes.insert(name.clone(), Size { value });
+        sizes.entry(name.clone()).or_insert(Size { value, initialisers: Vec::new() });
         Expr::new(ExprKind::Size(name), Type::INT, at)
     }
 }

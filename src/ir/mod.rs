@@ -87,6 +87,8 @@ pub struct Span {
 pub struct Size {
     /// The value that the source gives it.
     pub value: Option<i64>,
+    /// For a named constant, the text of that value in each place that declares it.
+    pub initialisers: Vec<Span>,
 }
 
 /// An index into [`Program::variables`].
@@ -106,6 +108,8 @@ pub struct Variable {
     pub is_restrict: bool,
     /// That it, or what it points at, is not written.
     pub is_constant: bool,
+    /// That a front end made it up, so the source has no such name.
+    pub is_hidden: bool,
     /// For a parameter declared as an array, its outermost length.
     pub declared_length: Option<Expr>,
     /// Its type as the source names it, without pointers or bounds.
@@ -231,6 +235,11 @@ impl Program {
 }
 
 impl Variable {
+    /// A local variable that the source does not have.
+    pub fn hidden(name: &str, ty: Type, at: &Location) -> Self {
+        Self { is_hidden: true, ..Self::new(name, ty, Storage::Local, at) }
+    }
+
     /// A variable with no qualifiers.
     pub fn new(name: &str, ty: Type, storage: Storage, at: &Location) -> Self {
         let (type_name, span) = Default::default();
@@ -240,6 +249,7 @@ impl Variable {
             storage,
             is_restrict: false,
             is_constant: false,
+            is_hidden: false,
             declared_length: None,
             type_name,
             span,

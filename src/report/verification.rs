@@ -107,7 +107,7 @@ impl Verification {
                     predicted.to_string(),
                     measured.to_string(),
                     String::new(),
-                    percent(error(predicted, measured)),
+                    if measured.0 > 0.0 { percent(error(predicted, measured)) } else { "did not run".to_owned() },
                     region.bound.clone(),
                     String::new(),
                 ]);

@@ -8,7 +8,9 @@ use crate::error::{Error, Result};
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Loop, Node, Role};
 use crate::flow::Placement;
-use crate::ir::{Api, Compute, Construct, Directive, ExprKind, Privacy, Program, Span, Stmt, StmtKind, Type, VarId};
+use crate::ir::{
+    Api, Compute, Construct, Directive, ExprKind, Language, Privacy, Program, Span, Stmt, StmtKind, Type, VarId,
+};
 
 /// Every statement of the program by its text; of those that share one, the outermost.
 pub fn statements_by_span(program: &Program) -> HashMap<Span, &Stmt> {
@@ -45,7 +47,8 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
             .filter(|word| !word.is_empty())
             .take(5)
             .collect();
-        words[1] == "omp" && !words.iter().any(|word| matches!(*word, "target" | "requires"))
+        words.iter().take(2).any(|word| word.eq_ignore_ascii_case("omp"))
+            && !words.iter().any(|word| matches!(word.to_lowercase().as_str(), "target" | "requires"))
     };
     directive_lines(program).filter(|line| !is_for_host(line)).for_each(|line| edits.replace(line, "\n"));
     let mut governing: HashMap<Span, Vec<&Directive>> = HashMap::new();
@@ -61,7 +64,13 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
     });
     failure?;
     for (span, directive) in planner.plans.into_iter().filter_map(|(span, plan)| Some((span, plan?))) {
-        edits.surround(span, format!("\n#pragma omp {directive}\n"), "");
+        match program.units[span.unit].language {
+            Language::Fortran if is_do_loop(program.text(span)) => {
+                edits.surround(span, format!("\n!$omp {}\n", directive.replacen("parallel for", "parallel do", 1)), "")
+            }
+            Language::Fortran => {}
+            _ => edits.surround(span, format!("\n#pragma omp {directive}\n"), ""),
+        }
     }
     Ok(edits)
 }
@@ -200,7 +209,7 @@ impl Planner<'_> {
             .filter(|(_, role)| *role == Role::Counter)
             .map(|(id, _)| *id)
             .collect();
-        clauses.retain(|id, _| is_outer(id) && !counters.contains(id));
+        clauses.retain(|id, _| !self.program.variable(*id).is_hidden && is_outer(id) && !counters.contains(id));
 
         let uses_lanes = nest.sharing.lanes
             && !statement.children().iter().any(|child| child.has_loop())
@@ -224,6 +233,12 @@ impl Planner<'_> {
                 .join(" "),
         ))
     }
+}
+
+/// Whether Fortran text is a loop that OpenMP can govern, as array syntax and `do concurrent` are not.
+fn is_do_loop(text: &str) -> bool {
+    let heading = text.lines().next().unwrap_or_default().to_lowercase();
+    heading.split([' ', ':']).any(|word| word == "do") && !heading.contains("concurrent")
 }
 
 /// Whether a loop has the form that OpenMP requires.

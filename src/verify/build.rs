@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::{Options, driver, instrument};
+use super::{Options, driver, fortran, instrument};
 use crate::aspen::{Expr, vocabulary};
 use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
@@ -137,6 +137,10 @@ impl<'a> Harness<'a> {
             if let (Origin::Initialiser(span), Some(value)) = (&parameter.origin, self.values.get(&symbol)) {
                 edits.replace(*span, value.to_string());
             }
+            let size = self.extraction.program.sizes.get(&parameter.name).filter(|_| parameter.origin == Origin::Macro);
+            if let (Some(size), Some(value)) = (size, self.values.get(&symbol)) {
+                size.initialisers.iter().for_each(|span| edits.replace(*span, value.to_string()));
+            }
         }
     }
 
@@ -170,11 +174,20 @@ impl<'a> Harness<'a> {
             if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };
         self.put_sizes(&mut edits);
         self.put_sizes(&mut plain);
+        let name = if is_parallel { "parallel" } else { "sequential" };
+        if self.has(Language::Fortran) {
+            if !self.is_whole() {
+                return Err(Error::new("cannot make up input for a Fortran procedure")
+                    .at(&self.extraction.run.entry.at)
+                    .help("give the whole program, and leave out --entry"));
+            }
+            fortran::add_probes(self, &mut edits);
+            return self.compile(name, &|unit| self.size_definitions(unit) + &edits.apply(program, unit), true);
+        }
         let mut endings = instrument::add_probes(self, &mut edits);
         if !self.is_whole() {
             endings[self.extraction.run.entry.span.unit] += &driver::write(self)?;
         }
-        let name = if is_parallel { "parallel" } else { "sequential" };
         let own_main = if self.is_whole() { "" } else { "#define main __tremula_replaced_main\n" };
         let text = |unit: usize| {
             format!(
@@ -231,6 +244,10 @@ impl<'a> Harness<'a> {
         self.compile("counting", &text, true)
     }
 
+    fn has(&self, language: Language) -> bool {
+        self.extraction.program.units.iter().any(|unit| unit.language == language)
+    }
+
     /// Fails unless every file is in one of `languages`.
     pub fn require(&self, languages: &[Language], refusal: &str) -> Result<()> {
         match self.extraction.program.units.iter().find(|unit| !languages.contains(&unit.language)) {
@@ -243,11 +260,24 @@ impl<'a> Harness<'a> {
 
     fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {
         let path = |file: String| self.folder.path().join(file);
-        let is_cpp = self.extraction.program.units.iter().any(|unit| unit.language == Language::Cpp);
-        let (compiler, extension) = if is_cpp { (Compiler::CPP, "cpp") } else { (Compiler::C, "c") };
-        let sources: Vec<PathBuf> =
-            (0..self.extraction.program.units.len()).map(|unit| path(format!("{name}-{unit}.{extension}"))).collect();
-        sources.iter().enumerate().try_for_each(|(unit, source)| files::write(source, text(unit)))?;
+        let (program, modules) = (self.extraction.program, format!("-J{}", self.folder.path().display()));
+        let (compiler, own_flags) = if self.has(Language::Fortran) {
+            (Compiler::FORTRAN, vec!["-ffree-line-length-none", "-fallow-argument-mismatch", &modules])
+        } else if self.has(Language::Cpp) {
+            (Compiler::CPP, vec!["-fpermissive", "-D_Bool=bool"])
+        } else {
+            (Compiler::C, vec!["-fcommon"])
+        };
+        let mut sources = Vec::new();
+        for unit in fortran::build_order(program) {
+            let extension = match program.units[unit].language {
+                Language::Fortran => "F90",
+                _ if compiler == Compiler::CPP => "cpp",
+                _ => "c",
+            };
+            sources.push(path(format!("{name}-{unit}.{extension}")));
+            files::write(&sources[sources.len() - 1], text(unit))?;
+        }
         let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
         let succeeded =
             |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
@@ -269,7 +299,7 @@ impl<'a> Harness<'a> {
                 .args(&sources)
                 .args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place]))
                 .args(["-fopenmp", "-w"])
-                .args(if is_cpp { &["-fpermissive", "-D_Bool=bool"][..] } else { &["-fcommon"] });
+                .args(&own_flags);
             if !links {
                 return command.arg("-fsyntax-only");
             }

@@ -153,13 +153,13 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
     named.into_iter().map(|(name, ty)| record_calls(program, region, &name, ty)).collect()
 }
 
-/// `span` with the `#pragma` lines right before it, which must stay next to their statement.
-fn with_pragmas(program: &Program, mut span: Span) -> Span {
+/// `span` with the lines right before it that begin with `start`, which must stay next to their statement.
+pub(super) fn with_directives(program: &Program, mut span: Span, start: &str) -> Span {
     let text = &program.units[span.unit].text;
     loop {
         let before = text[..span.start].trim_end();
         let line = before.rfind('\n').map_or(0, |newline| newline + 1);
-        if !before[line..].trim_start().starts_with('#') {
+        if !before[line..].trim_start().to_lowercase().starts_with(start) {
             return span;
         }
         span.start = line;
@@ -202,7 +202,7 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
             .filter(|_| placement.is_parallel() && harness.is_whole())
             .map(|statement| results(program, timer, statement, &gathered[span]));
         edits.surround(
-            with_pragmas(program, *span),
+            with_directives(program, *span, "#"),
             format!("\n{{{}", timed(timer)),
             format!("}} if (__tremula_records({timer})) {{ {} }} }}", recorded.unwrap_or_default()),
         );

@@ -185,6 +185,26 @@ void __tremula_record(int region, const char *name, const volatile void *start, 
     for (size_t i = 0; i < count; i += step, recorded++) fwrite(&(double){number_at(first + i * stride, kind)}, sizeof(double), 1, values);
 }
 
+/* What Fortran calls, with its arguments by reference and the length of a string last. */
+
+static int tickets[MOST_REGIONS], is_recorded;
+void tremula_open_(const int *region) {
+    if (omp_get_level() == 0 && *region < MOST_REGIONS) tickets[*region] = __tremula_begin(*region);
+}
+
+void tremula_close_(const int *region) {
+    if (omp_get_level() > 0 || *region >= MOST_REGIONS) return;
+    __tremula_end(&tickets[*region]);
+    is_recorded = __tremula_records(*region);
+}
+
+void tremula_record_(const int *region, const void *start, const long *count, const int *kind, const char *name, size_t length) {
+    if (!is_recorded || omp_get_level() > 0 || *count <= 0) return;
+    char text[80];
+    snprintf(text, sizeof text, "%.*s", (int)length, name);
+    __tremula_record(*region, text, start, *count * abs(*kind), abs(*kind), *kind, 0);
+}
+
 /* The driver of a bare function */
 
 void *__tremula_allocate(size_t before, size_t bytes) {

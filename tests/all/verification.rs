@@ -88,3 +88,25 @@ fn what_cannot_be_run_is_reported() {
     );
     assert_mentions(&error("void gone(void); int main(void) { gone(); }", ""), &["gone", "every source file"]);
 }
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_fortran_program_is_translated_run_and_checked() {
+    let program = |update: &str| {
+        format!(
+            "program p\nuse sizes\nreal(8), allocatable :: a(:, :)\nreal(8) s, t\nallocate(a(n, n))\na = 1\nt = 0\ns = 0
+            !$acc parallel loop reduction(+:s)\ndo 10 j = 2, n\ndo 10 i = 1, n\nt = {update}\na(i, j) = t\ns = s + t\n10 continue\n!$acc end parallel loop
+            write(*, 20) s\n20 format(f20.1)\nend"
+        )
+    };
+    let verify = |update: &str| {
+        let folder = Folder::with("p.f90", program(update))
+            .and("sizes.f90", "module sizes\ninteger, parameter :: n = 10\nend module");
+        (folder, "verify p.f90 sizes.f90 -p n=300 -m default-host --threads 2 --measure-for 1ms")
+    };
+    let (folder, command) = verify("a(i, j) * j");
+    let point = &folder.json(command)["points"][0];
+    assert_eq!((&point["results_match"], &point["values_compared"]), (&true.into(), &90_001.into()));
+    let (folder, command) = verify("t / 2 + j");
+    assert_mentions(&folder.error(command), &["differ"]);
+}

@@ -216,6 +216,9 @@ impl Converter<'_> {
             |number: &i64| ty.sign() == Some(Sign::Signed) && (*number > 1 || self.options.symbolic.contains(name));
         if let Some(number) = value.constant(&|_| None).filter(is_size) {
             value = self.linker.size(name, Some(number), &at);
+            if let ExprKind::Size(size) = &value.kind {
+                self.linker.program.sizes[size].initialisers.extend(described.initial.map(Syntax::span));
+            }
         }
         self.define(name, Entity::Constant(value));
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Converter, Entity, Object, Shape, Syntax};
 use crate::error::{Error, Location, Result};
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Record, Stmt, StmtKind, Storage, Type, Variable};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Record, Stmt, StmtKind, Type, Variable};
 
 pub(super) type Bounds = Vec<(Expr, Option<Expr>)>;
 
@@ -97,12 +97,7 @@ impl Converter<'_> {
     pub(super) fn counter(&mut self, axis: usize, at: &Location) -> Expr {
         let position = self.axes.get(axis).copied().unwrap_or(axis);
         while self.counters.len() <= position {
-            let (id, _) = self.add_variable(Variable::new(
-                &format!("i{}", self.counters.len() + 1),
-                Type::LONG,
-                Storage::Local,
-                at,
-            ));
+            let (id, _) = self.add_variable(Variable::hidden(&format!("i{}", self.counters.len() + 1), Type::LONG, at));
             self.counters.push(id);
         }
         Expr::new(ExprKind::Variable(self.counters[position]), Type::LONG, at)

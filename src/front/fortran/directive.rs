@@ -1,7 +1,7 @@
 //! Attaches directives to the statements that they govern.
 
 use super::designator::{element_count, extent, offset, product};
-use super::lines::{DIRECTIVE_CALL, Line};
+use super::lines::{DIRECTIVE_CALL, Line, is_loop_end, name_of_end, squeezed};
 use super::{Converter, Entity, Source, Syntax};
 use crate::error::{Error, Location, Result};
 use crate::front::directive::{self, Bounds, Pragma};
@@ -16,27 +16,11 @@ fn directive_text(syntax: Syntax<'_>) -> Option<&str> {
         .filter(|_| syntax.kind() == "subroutine_call" && syntax.text().contains(DIRECTIVE_CALL))
 }
 
-/// A directive's family and words, in lower case and without spaces.
-fn squeezed(text: &str) -> String {
-    text.to_lowercase().split_whitespace().collect()
-}
-
-/// For an `end` directive, the start of the directive that it ends.
-fn ended(text: &str) -> Option<String> {
-    let text = squeezed(text);
-    let (family, name) = text.split_once("end").filter(|(family, _)| matches!(*family, "acc" | "omp" | ""))?;
-    Some(format!(
-        "{family}{}",
-        name.split('(').next().unwrap_or_default().trim_end_matches("nowait").trim_end_matches("copyprivate")
-    ))
-}
-
 /// Whether `syntax` ends the block that the directive `opener` starts.
 fn closes(syntax: Syntax, opener: &str) -> bool {
     let Some(text) = directive_text(syntax) else { return false };
-    let is_optional = |name: &str| ["do", "loop", "simd", "distribute"].iter().any(|last| name.ends_with(last));
     (opener == "ompsection" && (squeezed(text) == opener || squeezed(text).contains("sections")))
-        || ended(text).is_some_and(|name| opener.starts_with(&name) && !is_optional(&name))
+        || name_of_end(text).is_some_and(|name| opener.starts_with(&name) && !is_loop_end(&name))
 }
 
 impl Converter<'_> {
@@ -59,10 +43,11 @@ impl Converter<'_> {
         let Some(syntax) = rest.split_off_first().copied() else { return Ok(None) };
         let Some(text) = directive_text(syntax) else { return self.statement(syntax) };
         let opener = squeezed(text);
-        if ended(text).is_some() {
+        if name_of_end(text).is_some() {
             return Ok(None);
         }
-        let Some(line) = directive::read(text, syntax.span(), &syntax.at(), self)? else { return Ok(None) };
+        let (start, following) = (syntax.line_span(), *rest);
+        let Some(line) = directive::read(text, start, &syntax.at(), self)? else { return Ok(None) };
         let is_loop = matches!(&line.pragma, Pragma::Parallel(directive) if directive.sharing.is_some());
         let is_single = is_loop
             || matches!(&line.pragma, Pragma::Parallel(directive) if directive.construct == Construct::Atomic && !opener.contains("capture"));
@@ -78,14 +63,18 @@ impl Converter<'_> {
                 .at(&syntax.at())
                 .help("put it right before a `do`"));
         }
-        Ok(Some(syntax.statement(match line.pragma {
+        let last = following[..following.len() - rest.len()].last();
+        let end = last
+            .map_or(start.end, |last| if directive_text(*last).is_some() { last.line_span() } else { last.span() }.end);
+        let kind = match line.pragma {
             Pragma::Parallel(mut directive) => {
                 directive.maps_all_arrays = true;
                 StmtKind::Directed(directive, body.map(Box::new))
             }
             Pragma::Modelling(hint) => StmtKind::Hinted(Box::new(hint), body.map(Box::new)),
             Pragma::ScopStart | Pragma::ScopEnd => StmtKind::Scop(Vec::from_iter(body)),
-        })))
+        };
+        Ok(Some(Stmt { kind, span: crate::ir::Span { end, ..start }, at: syntax.at() }))
     }
 
     /// Runs the `declare` directives of `unit` after its declarations.
@@ -125,6 +114,7 @@ impl Converter<'_> {
     ) -> Result<T> {
         let lines = ["program p".to_owned(), format!("x = {text}"), "end".to_owned()].map(|code| Line {
             code,
+            for_compiler: None,
             directive: None,
             at: at.clone(),
         });

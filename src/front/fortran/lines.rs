@@ -18,7 +18,10 @@ const DECLARATIVE: [&str; 7] =
 
 /// One statement or directive.
 pub(super) struct Line {
+    /// What the grammar reads.
     pub code: String,
+    /// What a compiler needs in its place, of the same length, where that differs.
+    pub for_compiler: Option<String>,
     /// The directive from its family on, as in `acc loop gang`.
     pub directive: Option<String>,
     pub at: Location,
@@ -77,6 +80,7 @@ impl Reader<'_> {
                     .unwrap_or(&mut last.code)
                     .push_str(body.trim_start().strip_prefix('&').unwrap_or(body)),
                 None => lines.push(Line {
+                    for_compiler: None,
                     code: if family.is_some() { String::new() } else { body.trim_start().to_owned() },
                     directive: family.map(|family| format!("{family} {}", body.trim_start()).trim_start().to_owned()),
                     at: at.clone(),
@@ -152,6 +156,7 @@ fn with_closed_loops(lines: Vec<Line>) -> Vec<Line> {
     for mut line in lines {
         let (label, statement) =
             split_label(&line.code).map_or((None, line.code.clone()), |(label, rest)| (Some(label), rest.to_owned()));
+        let original = statement.clone();
         let squeezed = statement.to_lowercase().replace(' ', "");
         line.code = match statement.get(2..).and_then(|rest| split_label(rest.trim_start())) {
             Some((end, control))
@@ -168,7 +173,15 @@ fn with_closed_loops(lines: Vec<Line>) -> Vec<Line> {
             }
             _ => statement,
         };
+        if let Some(label) = label.filter(|_| squeezed != "enddo" || !line.code.is_empty()) {
+            let prefix = format!("{label} ");
+            line.for_compiler = Some(prefix.clone() + if line.code.is_empty() { &original } else { &line.code });
+            line.code.insert_str(0, &" ".repeat(prefix.len()));
+        }
         if let Some(directive) = &line.directive {
+            // The end of a loop directive is optional, and would outlive a start that is translated away.
+            let is_optional = name_of_end(directive).is_some_and(|name| is_loop_end(&name));
+            line.for_compiler = (!is_optional).then(|| format!("!${directive}"));
             let name = directive
                 .split([' ', '\t', '('])
                 .filter(|word| !word.is_empty())
@@ -179,11 +192,34 @@ fn with_closed_loops(lines: Vec<Line>) -> Vec<Line> {
                 line.code = format!("call {DIRECTIVE_CALL}");
             }
         }
+        if let Some(text) = &mut line.for_compiler {
+            let length = text.len().max(line.code.len());
+            [text, &mut line.code].into_iter().for_each(|text| text.push_str(&" ".repeat(length - text.len())));
+        }
         let at = line.at.clone();
         closed.push(line);
         while open.pop_if(|end| Some(*end) == label).is_some() {
-            closed.push(Line { code: "end do".to_owned(), directive: None, at: at.clone() });
+            closed.push(Line { code: "end do".to_owned(), for_compiler: None, directive: None, at: at.clone() });
         }
     }
     closed
+}
+
+/// A directive's family and words, in lower case and without spaces.
+pub(super) fn squeezed(text: &str) -> String {
+    text.to_lowercase().split_whitespace().collect()
+}
+
+/// For an `end` directive, the start of the directive that it ends.
+pub(super) fn name_of_end(text: &str) -> Option<String> {
+    let text = squeezed(text);
+    let (family, name) = text.split_once("end").filter(|(family, _)| matches!(*family, "acc" | "omp" | ""))?;
+    Some(format!(
+        "{family}{}",
+        name.split('(').next().unwrap_or_default().trim_end_matches("nowait").trim_end_matches("copyprivate")
+    ))
+}
+
+pub(super) fn is_loop_end(name: &str) -> bool {
+    ["do", "loop", "simd", "distribute"].iter().any(|last| name.ends_with(last))
 }

@@ -22,7 +22,7 @@ use tree_sitter::{Node, Parser, Tree};
 use self::lines::{Line, Reader};
 use super::{Linker, Options, preprocess};
 use crate::error::{Error, Location, Result};
-use crate::ir::{Expr, ExprKind, Language, RecordId, Span, Stmt, StmtKind, Storage, Type, Unit, VarId, Variable};
+use crate::ir::{Expr, ExprKind, Language, RecordId, Span, Stmt, StmtKind, Type, Unit, VarId, Variable};
 
 /// How deep statements and expressions may nest, chains of operators included.
 const DEEPEST_NESTING: usize = 5_000;
@@ -112,15 +112,7 @@ pub(super) fn read(files: &[(&Path, &Options)], options: &Options, linker: &mut 
     let mut sources = Vec::new();
     for (path, options) in files {
         let source = parse_file(path, options, linker.program.units.len())?;
-        let (size_markers, stand_ins, directive_lines) = Default::default();
-        linker.program.units.push(Unit {
-            path: path.to_path_buf(),
-            language: Language::Fortran,
-            text: source.text.clone(),
-            size_markers,
-            stand_ins,
-            directive_lines,
-        });
+        linker.program.units.push(source.as_unit(path));
         sources.push(source);
     }
     let mut converter = Converter {
@@ -182,6 +174,29 @@ impl Source {
             .help("check that the file compiles with the same -D and -I options"))
     }
 
+    fn as_unit(&self, path: &Path) -> Unit {
+        let (mut text, mut directive_lines) = (String::new(), Vec::new());
+        for line in &self.lines {
+            let shown = line.for_compiler.clone().unwrap_or_else(|| {
+                if line.directive.is_some() { " ".repeat(line.code.len()) } else { line.code.clone() }
+            });
+            directive_lines.extend(shown.starts_with("!$").then(|| text.len()..text.len() + shown.len()));
+            text.extend([&shown, "\n"]);
+        }
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let size_markers = words
+            .filter_map(|word| Some((word.to_owned(), Some(preprocess::marked_macro(word)?.to_owned()))))
+            .collect();
+        Unit {
+            path: path.to_owned(),
+            language: Language::Fortran,
+            text,
+            size_markers,
+            stand_ins: Default::default(),
+            directive_lines,
+        }
+    }
+
     fn root(&self) -> Syntax<'_> {
         Syntax { node: self.tree.root_node(), source: self }
     }
@@ -221,6 +236,11 @@ impl<'a> Syntax<'a> {
 
     fn span(self) -> Span {
         Span { unit: self.source.unit, start: self.node.start_byte(), end: self.node.end_byte() }
+    }
+
+    /// The whole line that it starts.
+    fn line_span(self) -> Span {
+        Span { end: self.node.start_byte() + self.line().map_or(0, |line| line.code.len()), ..self.span() }
     }
 
     fn children(self) -> Vec<Self> {
@@ -308,7 +328,7 @@ impl Converter<'_> {
     }
 
     fn temporary(&mut self, ty: &Type, at: &Location) -> Expr {
-        self.add_variable(Variable::new("value", ty.clone(), Storage::Local, at)).1
+        self.add_variable(Variable::hidden("value", ty.clone(), at)).1
     }
 
     fn constant(&self, expr: &Expr) -> Option<i64> {
