@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -25,11 +26,11 @@ pub(super) struct Scoped<T> {
 /// A model with its imports loaded.
 #[derive(Clone, Debug)]
 pub struct Application {
-    model: Model,
+    model: Arc<Model>,
     entry: String,
     pub(super) values: IndexMap<String, Scoped<Declaration>>,
     pub(super) data: IndexMap<String, Scoped<Declaration>>,
-    pub(super) kernels: IndexMap<String, Scoped<Kernel>>,
+    pub(super) kernels: Arc<IndexMap<String, Scoped<Kernel>>>,
     imports: usize,
 }
 
@@ -68,8 +69,14 @@ impl Application {
     /// Loads the imports of `model`, which are relative to the file that it was read from.
     pub fn new(model: Model) -> Result<Self> {
         let (values, data, kernels) = Default::default();
-        let mut application =
-            Self { model: model.clone(), entry: vocabulary::MAIN.to_owned(), values, data, kernels, imports: 0 };
+        let mut application = Self {
+            model: Arc::new(model.clone()),
+            entry: vocabulary::MAIN.to_owned(),
+            values,
+            data,
+            kernels,
+            imports: 0,
+        };
         application.add(model, "", &mut Vec::new())?;
         match application.flag(vocabulary::FORMAT) {
             Some(version) if version > vocabulary::FORMAT_VERSION => {
@@ -159,7 +166,7 @@ impl Application {
 
     /// The top-level model with `settings` written into it, so that it needs them no longer.
     pub fn model_with(&self, settings: &Settings) -> Result<Model> {
-        let mut model = self.model.clone();
+        let mut model = self.model().clone();
         for (given_name, value) in settings {
             let name = self.parameter_called(given_name)?;
             let value = Expr::from(&crate::sym::Poly::from(value.clone()));
@@ -205,7 +212,7 @@ impl Application {
     fn add(&mut self, model: Model, namespace: &str, importers: &mut Vec<PathBuf>) -> Result<()> {
         self.declare(&model.declarations, namespace, importers)?;
         for kernel in model.kernels {
-            self.kernels.insert(
+            Arc::make_mut(&mut self.kernels).insert(
                 format!("{namespace}{}", kernel.name),
                 Scoped { namespace: namespace.to_owned(), item: kernel },
             );
