@@ -159,6 +159,9 @@ fn an_opencl_kernel_is_counted_for_its_launch() {
 }
 
 #[test]
-fn functions_without_a_type_return_int() {
-    assert_eq!(exact("k.c", "k(n, a)\nfloat *a;\n{ while (n--) a[n]++; }", KEYS), [10.0, 40.0, 40.0]);
+fn old_style_definitions_are_read() {
+    assert_eq!(exact("k.c", "void k(n) { double s = 0; while (n--) s++; }", KEYS)[0], 10.0);
+    let pointer = "double **rows(a)\ndouble **a;\n{ return a; }\nvoid k(double **a) { rows(a)[1][2]++; }";
+    assert_eq!(exact("k.c", &pointer.replace("k(", "k(int n, "), KEYS), [1.0, 16.0, 8.0]);
+    assert_eq!(exact("k.c", "extern size;\nk(n, a)\nfloat *a;\n{ while (n--) a[n]++; }", KEYS), [10.0, 40.0, 40.0]);
 }

@@ -76,7 +76,9 @@ impl Converter<'_> {
     fn function(&mut self, definition: Node, mut hints: Vec<Hint>) -> Result<()> {
         let declarator = self.field(definition, "declarator")?;
         self.check_syntax(declarator)?;
-        let base = self.base_type(definition)?;
+        let hidden =
+            self.text[..declarator.start_byte()].chars().rev().take_while(|mark| *mark == '*' || mark.is_whitespace());
+        let base = hidden.filter(|mark| *mark == '*').fold(self.base_type(definition)?, |ty, _| ty.pointer());
         let declared = self.declarator(Some(declarator), base)?;
         let (Type::Function(result), Some(list)) = (&declared.ty, declared.parameters) else {
             return Err(Error::new(format!("syntax error at `{}`", declared.name))
@@ -125,7 +127,10 @@ impl Converter<'_> {
         let old_style = named_children(definition).into_iter().filter(|child| child.kind() == "declaration");
         let (mut names, mut declarations) = (Vec::new(), Vec::new());
         for entry in named_children(list).into_iter().filter(|entry| entry.kind() != "variadic_parameter") {
-            if entry.kind() == "identifier" {
+            // In old C, a lone name that is no type is a parameter.
+            let is_lone_name =
+                self.text_of(entry) == self.word_of(entry) && self.named_type(&[self.word_of(entry)], 0).is_none();
+            if entry.kind() == "identifier" || (is_lone_name && !self.is_cpp()) {
                 names.push(self.text_of(entry).to_owned())
             } else {
                 declarations.push(entry)

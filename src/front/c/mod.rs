@@ -31,7 +31,7 @@ pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &
     let preprocessed = preprocess::run(path, options, language)?;
     let mut text = preprocessed.text;
     let mut layout = Layout::of(&text, language);
-    if let offsets @ [_, ..] = &layout.untyped_functions(&text)[..]
+    if let offsets @ [_, ..] = &layout.untyped_names(&text)[..]
         && language == Language::C
     {
         offsets.iter().rev().for_each(|offset| text.insert_str(*offset, "int "));

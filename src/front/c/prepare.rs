@@ -109,8 +109,8 @@ impl Layout {
         layout
     }
 
-    /// Where function definitions start that leave their `int` unsaid, as old C may.
-    pub fn untyped_functions(&self, text: &str) -> Vec<usize> {
+    /// Where the functions and globals are named that leave their `int` unsaid, as old C may.
+    pub fn untyped_names(&self, text: &str) -> Vec<usize> {
         let words: Vec<Word> = self.code.iter().flat_map(|range| words(text, range.clone())).collect();
         let word_at = |place: usize| words.get(place).map_or(";", |(word, _)| word);
         let (mut offsets, mut place) = (Vec::new(), 0);
@@ -123,6 +123,11 @@ impl Layout {
             {
                 let after = word_at(closing(&words, place + 1) + 1);
                 offsets.extend((after == "{" || is_name(after)).then_some(*start));
+            } else if is_name(word)
+                && matches!(word_at(place.wrapping_sub(1)), "extern" | "static")
+                && matches!(word_at(place + 1), ";" | "," | "=")
+            {
+                offsets.push(*start);
             }
             place = if *word == "{" { closing(&words, place) } else { place } + 1;
         }
@@ -197,6 +202,8 @@ impl Layout {
                     next = closing(&words, place + 1) + 1;
                     cover(place..next, word.trim_start_matches('_').get(..4).unwrap_or("call"));
                 }
+                // The grammar lacks old-style definitions that return pointers; their stars are read back from the text.
+                "*" if depth == 0 && is_old_style_heading(&words, place) => cover(place..next, ""),
                 // A pointer to a member is taken as a plain one.
                 name if is_name(name) && [1, 2, 3].map(|ahead| word_at(place + ahead)) == [":", ":", "*"] => {
                     next = place + 3;
@@ -280,6 +287,21 @@ impl Layout {
         }
         Ok(copy)
     }
+}
+
+/// Whether the stars at `place` are followed by `name(a, b) type`.
+fn is_old_style_heading(words: &[Word], place: usize) -> bool {
+    let name = place + words[place..].iter().take_while(|(word, _)| *word == "*").count();
+    let word_at = |place: usize| words.get(place).map_or("", |(word, _)| word);
+    if !is_name(word_at(name))
+        || word_at(name + 1) != "("
+        || !is_name(word_at(name + 2))
+        || !matches!(word_at(name + 3), "," | ")")
+    {
+        return false;
+    }
+    let after = word_at(closing(words, name + 1) + 1);
+    is_name(after) && !after.starts_with('_') && !matches!(after, "const" | "noexcept" | "override")
 }
 
 /// The text in the first pair of brackets of `text`.
