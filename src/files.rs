@@ -12,7 +12,7 @@ use crate::error::{Error, Location, Result};
 /// The largest input file, in bytes.
 pub const LARGEST_INPUT: u64 = 64 << 20;
 
-/// The text of a file. A byte-order mark is dropped and bytes that are not UTF-8 are replaced.
+/// The text of a file. Lines end in `\n`, a byte-order mark is dropped and bytes that are not UTF-8 are replaced.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -28,7 +28,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     if text.contains('\0') {
         return Err(Error::new("this is a binary file, not text").at(&whole_file).help("give the source file"));
     }
-    Ok(text.into_owned())
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
 /// Replaces `path` with `contents` in one step, making its folder if need be.

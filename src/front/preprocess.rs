@@ -167,7 +167,7 @@ impl Mirror<'_> {
         let copy = self.folder.join(format!("{}.source", self.copies.len()));
         self.origins.extend(identity.parent().map(Path::to_owned).filter(|folder| !self.origins.contains(folder)));
         self.copies.insert(identity, copy.clone());
-        let source = files::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n") + "\n";
+        let source = files::read_text(path)? + "\n";
         let mut text = format!(
             "#line 1 \"{}\"\n",
             path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ")
