@@ -44,12 +44,12 @@ pub(super) fn role(body: &[Node], first: OpId, last: Option<OpId>) -> Role {
 }
 
 /// Settles every loop whose independence was left to analysis, and spreads `collapse` to the loops that it covers.
-pub(super) fn decide_automatic_loops(nodes: &mut [Node], symbols: &Symbols) {
-    decide(nodes, symbols, false, (0, false));
+pub(super) fn decide_automatic_loops(nodes: &mut [Node], symbols: &Symbols, names: &Names) {
+    decide(nodes, symbols, names, false, (0, false));
 }
 
 /// `collapse` is how many loops an outer directive still covers, and whether it lets them use vector lanes.
-fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapse: (usize, bool)) {
+fn decide(nodes: &mut [Node], symbols: &Symbols, names: &Names, is_nested: bool, collapse: (usize, bool)) {
     for node in nodes {
         let (mut is_nested, (mut collapsed, mut lanes)) = (is_nested, collapse);
         if let Node::Loop(nest) = node {
@@ -58,7 +58,11 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapse: (usi
                 (nest.sharing.independence, nest.sharing.lanes) = (Independence::Asserted, nest.sharing.lanes || lanes);
             } else if nest.sharing.independence == Independence::Automatic {
                 // A sum inside a parallel loop stays with its thread unless a clause says otherwise.
-                let is_free = is_independent(nest, symbols) && !(is_nested && gathers > nest.sharing.reductions);
+                let obstacle = obstacle(nest, symbols, names).or_else(|| {
+                    (is_nested && gathers > nest.sharing.reductions).then(|| "its sum stays with one thread".to_owned())
+                });
+                let is_free = obstacle.is_none();
+                nest.label = nest.label.take().or(obstacle.map(|why| format!("serial because {why}")));
                 nest.sharing.independence = if is_free { Independence::Asserted } else { Independence::Denied };
                 nest.sharing.lanes &= is_free;
             }
@@ -67,36 +71,48 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, is_nested: bool, collapse: (usi
                 (is_nested, collapsed, lanes) = (true, collapsed.max(nest.sharing.collapse) - 1, nest.sharing.lanes);
             }
         }
-        node.children_mut().into_iter().for_each(|body| decide(body, symbols, is_nested, (collapsed, lanes)));
+        node.children_mut().into_iter().for_each(|body| decide(body, symbols, names, is_nested, (collapsed, lanes)));
     }
+}
+
+/// Where the names in a reason come from.
+pub(super) struct Names<'a> {
+    pub program: &'a crate::ir::Program,
+    pub memory: &'a super::memory::Memory,
 }
 
 /// An access, and the loops between it and the loop in question.
 type Reference<'a> = (&'a Access, Vec<&'a Loop>);
 
-fn is_independent(nest: &Loop, symbols: &Symbols) -> bool {
+/// Why the trips of `nest` may not run at once, if they may not.
+fn obstacle(nest: &Loop, symbols: &Symbols, names: &Names) -> Option<String> {
     let is_opaque = |node: &Node| {
         matches!(node, Node::Event(Event::Note(_), _))
             || matches!(node, Node::Op(Op { kind: OpKind::Arithmetic { ty: crate::ir::Type::Void, .. }, .. }))
     };
-    let carried = nest.scalars.iter().filter(|(_, role)| *role == Role::Carried).count();
-    if carried > nest.sharing.reductions
-        || symbols.has_unknown(&nest.trips) && nest.test.is_some()
-        || skeleton::any(&nest.body, &is_opaque)
-    {
-        return false;
+    if let Some((id, _)) = nest.scalars.iter().filter(|(_, role)| *role == Role::Carried).nth(nest.sharing.reductions) {
+        return Some(format!("each trip needs the last one's {}", names.program.variable(*id).name));
+    } else if symbols.has_unknown(&nest.trips) && nest.test.is_some() {
+        return Some("data decides when it ends".to_owned());
+    } else if skeleton::any(&nest.body, &is_opaque) {
+        return Some("it does something that could not be followed".to_owned());
     }
     let mut references: HashMap<ObjectId, Vec<Reference>> = HashMap::new();
     let mut own = nest.sharing.private.clone();
     collect(&nest.body, &mut Vec::new(), &mut references, &mut own);
-    references.iter().filter(|(object, _)| !own.contains(object)).all(|(_, references)| {
+    let conflicts = |references: &Vec<Reference>| {
         let mut stores = references.iter().filter(|(access, _)| access.is_store && !access.is_atomic);
-        stores.all(|store| {
+        stores.any(|store| {
             references
                 .iter()
-                .all(|other| never_meet(nest, store, other, symbols) && never_meet(nest, other, store, symbols))
+                .any(|other| !never_meet(nest, store, other, symbols) || !never_meet(nest, other, store, symbols))
         })
-    })
+    };
+    let shared = references.iter().filter(|(object, references)| !own.contains(object) && conflicts(references));
+    shared
+        .map(|(object, _)| *object)
+        .min()
+        .map(|object| format!("its trips may share an element of {}", names.memory.object(object).name))
 }
 
 fn collect<'a>(

@@ -65,7 +65,11 @@ pub struct Extraction<'a> {
 pub fn extract<'a>(program: &'a Program, options: &'a Options) -> Result<Extraction<'a>> {
     let mut run = interpret::run(program, options)?;
     settle::settle(&mut run, options);
-    dependence::decide_automatic_loops(&mut run.nodes, &run.symbols);
+    dependence::decide_automatic_loops(
+        &mut run.nodes,
+        &run.symbols,
+        &dependence::Names { program, memory: &run.memory },
+    );
     reach::size_arrays(&mut run);
     settle::drop_replaced(&mut run.nodes, options.only_directives);
     regions::mark(&mut run.nodes);

@@ -165,3 +165,9 @@ fn old_style_definitions_are_read() {
     assert_eq!(exact("k.c", &pointer.replace("k(", "k(int n, "), KEYS), [1.0, 16.0, 8.0]);
     assert_eq!(exact("k.c", "extern size;\nk(n, a)\nfloat *a;\n{ while (n--) a[n]++; }", KEYS), [10.0, 40.0, 40.0]);
 }
+
+#[test]
+fn the_model_says_why_a_loop_stays_serial() {
+    let source = "void k(int n, double *a, double s) {\n#pragma acc kernels\n{ for (int i = 1; i < n; i++) a[i] = a[i - 1];\nfor (int i = 0; i < n; i++) a[i] = s = s / 2; } }";
+    assert_mentions(&Folder::with("k.c", source).text("model k.c"), &["share an element of a", "the last one's s"]);
+}

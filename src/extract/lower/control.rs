@@ -68,7 +68,10 @@ impl Lowering<'_> {
 
     pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
         let is_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
-        let is_measured = branch.cond.conjuncts().iter().all(is_data) && is_data(&branch.cond);
+        // A test of sizes alone has one outcome in a run; one of an index would blur the odds.
+        let is_of_sizes = |cond: &Cond| !cond.any_symbol(&mut |symbol| self.run.symbols.parameter(symbol).is_none());
+        let (of_data, others): (Vec<Cond>, Vec<Cond>) = branch.cond.conjuncts().iter().cloned().partition(is_data);
+        let is_measured = !of_data.is_empty() && others.iter().all(is_of_sizes);
         let place = self.ratios.len();
         let test = self.branch_marker(branch.test).map(|usage| block(None, vec![usage]));
         let (mut cond, mut then, mut otherwise) =
@@ -80,7 +83,7 @@ impl Lowering<'_> {
             return Vec::new();
         }
         if let Some(site) = branch.site.filter(|_| is_measured) {
-            let odds = self.odds(&branch.cond, &branch.at, &mut 0);
+            let odds = self.odds(&Cond::all(of_data), &branch.at, &mut 0);
             self.ratios.insert(place, (site, odds));
         }
         let depends_on_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
