@@ -39,9 +39,9 @@ pub fn read(path: &Path) -> Result<Document> {
 
 /// Parses Aspen text; `path` names it in messages and locates its includes.
 pub fn parse(text: &str, path: &Path) -> Result<Document> {
-    let reader = Reader(Expanded::new(text, path)?);
-    let pairs = Grammar::parse(Rule::file, &reader.0.text).map_err(|error| reader.syntax_error(&error))?;
-    let mut parts = Parts(pairs.collect());
+    let expanded = Expanded::new(text, path)?;
+    let reader = Reader { expanded: &expanded, start: 0 };
+    let mut parts = reader.parts(Rule::file)?;
     if let Some(model) = parts.take(Rule::model) {
         return Ok(Document::Model(reader.model(model)?));
     }
@@ -83,16 +83,27 @@ impl<'a> Parts<'a> {
     }
 }
 
-struct Reader(Expanded);
+struct Reader<'a> {
+    expanded: &'a Expanded,
+    /// The offset of the text that it parses.
+    start: usize,
+}
 
-impl Reader {
+impl Reader<'_> {
+    fn parts(&self, rule: Rule) -> Result<Parts<'_>> {
+        let pairs =
+            Grammar::parse(rule, &self.expanded.text[self.start..]).map_err(|error| self.syntax_error(&error))?;
+        Ok(Parts(pairs.collect()))
+    }
+
     fn at(&self, pair: &Pair) -> Location {
-        self.0.locate(pair.as_span().start()).0
+        self.expanded.locate(self.start + pair.as_span().start()).0
     }
 
     fn syntax_error(&self, error: &pest::error::Error<Rule>) -> Error {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-        let rest = &self.0.text[offset..];
+        let offset = self.start + offset;
+        let rest = &self.expanded.text[offset..];
         let word =
             rest.split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or_default();
         let found = match rest.chars().next() {
@@ -117,15 +128,22 @@ impl Reader {
             }
             _ => format!("expected {}", expected.join(", ")),
         };
-        let (at, column) = self.0.locate(offset.min(self.0.text.trim_end().len()));
+        let (at, column) = self.expanded.locate(offset.min(self.expanded.text.trim_end().len()));
         Error::new(format!("syntax error at {found}")).at(&at).column(column).help(help)
     }
 
-    fn model(&self, pair: Pair) -> Result<Model> {
-        let source = Source(self.at(&pair));
-        let mut parts = Parts::of(pair);
-        let kernels = parts.each(Rule::kernel, |pair| self.kernel(pair))?;
-        Ok(Model { name: parts.name(), declarations: self.declarations(&mut parts)?, kernels, source })
+    fn model(&self, heading: Pair) -> Result<Model> {
+        let (source, mut start) = (Source(self.at(&heading)), heading.as_span().end());
+        let mut model =
+            Model { name: Parts::of(heading).name(), declarations: Vec::new(), kernels: Vec::new(), source };
+        loop {
+            let reader = Self { start, ..*self };
+            let mut parts = reader.parts(Rule::member)?;
+            let Some(member) = parts.0.first().filter(|pair| pair.as_rule() != Rule::close) else { return Ok(model) };
+            start += member.as_span().end();
+            model.kernels.extend(parts.each(Rule::kernel, |pair| reader.kernel(pair))?);
+            model.declarations.extend(reader.declarations(&mut parts)?);
+        }
     }
 
     fn kernel(&self, pair: Pair) -> Result<Kernel> {
@@ -354,7 +372,7 @@ fn describe(rule: Rule) -> String {
         Rule::name | Rule::qualified => "a name",
         Rule::string => "a quoted label",
         Rule::add | Rule::subtract | Rule::multiply | Rule::divide | Rule::raise => "an operator",
-        Rule::expression | Rule::applied | Rule::number | Rule::constant | Rule::negate => "a value",
+        Rule::expression | Rule::number | Rule::constant | Rule::negate => "a value",
         other => {
             let name = format!("{other:?}");
             return name.strip_prefix("k_").map_or_else(|| format!("a {name}"), |keyword| format!("`{keyword}`"));
