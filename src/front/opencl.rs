@@ -3,8 +3,8 @@
 use super::Linker;
 use crate::error::{Error, Location, Result};
 use crate::ir::{
-    Api, BinaryOp, Compute, Construct, Directive, Expr, ExprKind, Function, Independence, Loop, Sharing, Stmt,
-    StmtKind, Type, VarId,
+    Api, Compute, Construct, Directive, Expr, ExprKind, Function, Independence, Loop, Sharing, Stmt, StmtKind, Type,
+    VarId,
 };
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -84,19 +84,9 @@ impl Linker {
                 let size = Expr::integer(if level == "item" { local } else { global / local }, at);
                 gang_size.extend((level == "item").then(|| size.clone()));
                 let start = statement(StmtKind::Evaluate(index.clone().assign(None, Expr::integer(0, at))));
-                settings.extend([statement(StmtKind::Evaluate(count.clone().assign(None, size))), start.clone()]);
+                settings.extend([statement(StmtKind::Evaluate(count.clone().assign(None, size))), start]);
                 if position < launch.0.len() {
-                    let (test, step) = (
-                        index.clone().binary(BinaryOp::Compare("<"), count),
-                        index.assign(Some(BinaryOp::Add), Expr::integer(1, at)),
-                    );
-                    let nest = statement(StmtKind::Loop(Box::new(Loop {
-                        start: Some(start),
-                        test: Some(test),
-                        tests_last: false,
-                        body,
-                        step: Some(step),
-                    })));
+                    let nest = statement(StmtKind::Loop(Box::new(Loop::counting(index, count, body))));
                     let sharing = Sharing {
                         independence: Independence::Asserted,
                         threads: true,

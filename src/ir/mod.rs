@@ -234,6 +234,21 @@ impl Program {
     }
 }
 
+impl Loop {
+    /// Runs `body` with `index` going from 0 to just below `count`. Its start is placed where the body is.
+    pub fn counting(index: Expr, count: Expr, body: Stmt) -> Self {
+        let at = body.at.clone();
+        let start = StmtKind::Evaluate(index.clone().assign(None, Expr::integer(0, &at)));
+        Self {
+            test: Some(index.clone().binary(BinaryOp::Compare("<"), count)),
+            step: Some(index.assign(Some(BinaryOp::Add), Expr::integer(1, &at))),
+            start: Some(Stmt { kind: start, span: body.span, at }),
+            tests_last: false,
+            body,
+        }
+    }
+}
+
 impl Variable {
     /// A local variable that the source does not have.
     pub fn hidden(name: &str, ty: Type, at: &Location) -> Self {

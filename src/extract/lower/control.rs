@@ -67,7 +67,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
-        let is_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
+        let symbols = &self.run.symbols;
+        let is_data = |cond: &Cond| cond.any_symbol(&mut |symbol| symbols.is_unknown(symbol));
         // A test of sizes alone has one outcome in a run; one of an index would blur the odds.
         let is_of_sizes = |cond: &Cond| !cond.any_symbol(&mut |symbol| self.run.symbols.parameter(symbol).is_none());
         let (of_data, others): (Vec<Cond>, Vec<Cond>) = branch.cond.conjuncts().iter().cloned().partition(is_data);
@@ -86,8 +87,7 @@ impl Lowering<'_> {
             let odds = self.odds(&Cond::all(of_data), &branch.at, &mut 0);
             self.ratios.insert(place, (site, odds));
         }
-        let depends_on_data = |cond: &Cond| cond.any_symbol(&mut |symbol| self.run.symbols.is_unknown(symbol));
-        let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(depends_on_data);
+        let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(is_data);
         let statement = |kind: StatementKind| Statement::new(kind, None);
         let chosen = if by_data.is_empty() {
             statement(StatementKind::If(vec![(self.condition(&cond), then)], otherwise))

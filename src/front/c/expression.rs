@@ -51,9 +51,7 @@ impl Converter<'_> {
             },
             "comma_expression" => {
                 let first = Stmt { kind: StmtKind::Evaluate(self.operand(node, "left")?), span: self.span(node), at };
-                let second = self.operand(node, "right")?;
-                let ty = second.ty.decayed();
-                second.wrap(ty, |second| ExprKind::After(vec![first], second))
+                self.operand(node, "right")?.after(vec![first])
             }
             "binary_expression" => self.binary(node, operator)?,
             "assignment_expression" => {

@@ -106,14 +106,8 @@ impl Converter<'_> {
     /// `body` for each element of an array with these extents.
     pub(super) fn for_each_element(&mut self, extents: &[Expr], body: Stmt, syntax: Syntax) -> Stmt {
         extents.iter().enumerate().fold(body, |body, (axis, extent)| {
-            let (counter, at) = (self.counter(axis, &syntax.at()), syntax.at());
-            syntax.statement(StmtKind::Loop(Box::new(Loop {
-                start: Some(syntax.evaluation(counter.clone().assign(None, Expr::integer(0, &at)))),
-                test: Some(counter.clone().binary(BinaryOp::Compare("<"), extent.clone())),
-                tests_last: false,
-                body,
-                step: Some(counter.assign(Some(BinaryOp::Add), Expr::integer(1, &at))),
-            })))
+            let counter = self.counter(axis, &syntax.at());
+            syntax.statement(StmtKind::Loop(Box::new(Loop::counting(counter, extent.clone(), body))))
         })
     }
 

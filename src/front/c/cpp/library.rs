@@ -6,8 +6,7 @@ use tree_sitter::Node;
 
 use crate::front::c::{Converter, Entity};
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, Field, Loop, Record, RecordId, Sign, Stmt, StmtKind, Storage, Type, VarId, Variable,
-    library,
+    BinaryOp, Expr, ExprKind, Field, Loop, Record, RecordId, Sign, Stmt, StmtKind, Type, VarId, Variable, library,
 };
 
 const SIZE_TYPE: Type = Type::Integer(8, Sign::Unsigned);
@@ -77,7 +76,7 @@ impl Converter<'_> {
 
     pub(super) fn temporary(&mut self, ty: &Type, node: Node) -> Expr {
         let (id, at) = (VarId(self.linker.program.variables.len()), self.at(node));
-        self.linker.program.variables.push(Variable::new("element", ty.clone(), Storage::Local, &at));
+        self.linker.program.variables.push(Variable::hidden("element", ty.clone(), &at));
         Expr::new(ExprKind::Variable(id), ty.clone(), &at)
     }
 
@@ -90,14 +89,15 @@ impl Converter<'_> {
     fn each_index(&mut self, count: Expr, step: impl FnOnce(Expr) -> Expr, node: Node) -> Expr {
         let (index, at, span) = (self.temporary(&Type::LONG, node), self.at(node), self.span(node));
         let statement = |kind: StmtKind| Stmt { kind, span, at: at.clone() };
-        let nest = Loop {
-            start: Some(statement(StmtKind::Evaluate(index.clone().assign(None, Expr::integer(0, &at))))),
-            test: Some(index.clone().binary(BinaryOp::Compare("<"), count)),
-            tests_last: false,
-            body: statement(StmtKind::Evaluate(step(index.clone()))),
-            step: Some(index.assign(Some(BinaryOp::Add), Expr::integer(1, &at))),
-        };
+        let nest = Loop::counting(index.clone(), count, statement(StmtKind::Evaluate(step(index))));
         Expr::unknown(Type::Void, &at).after(vec![statement(StmtKind::Loop(Box::new(nest)))])
+    }
+
+    /// `start` plus `term` of each index below `count`.
+    fn sum(&mut self, start: &Expr, count: Expr, term: impl FnOnce(Expr) -> Expr, node: Node) -> Expr {
+        let total = self.temporary(&start.ty, node);
+        let additions = self.each_index(count, |index| total.clone().assign(Some(BinaryOp::Add), term(index)), node);
+        self.in_order(vec![total.clone().assign(None, start.clone()), additions], total, node)
     }
 
     fn fill(&mut self, data: Expr, count: Expr, value: &Expr, node: Node) -> Expr {
@@ -189,16 +189,10 @@ impl Converter<'_> {
             ("move", [value]) => value.clone().wrap(value.ty.clone(), ExprKind::Convert),
             ("fill_n", [first, count, value]) => self.fill(first.clone(), count.clone(), value, node),
             ("inner_product", [first, last, other, start]) => {
-                let total = self.temporary(&start.ty, node);
                 let term = |index: Expr| {
                     first.clone().element(index.clone()).binary(BinaryOp::Multiply, other.clone().element(index))
                 };
-                let sum = self.each_index(
-                    distance(first, last),
-                    |index| total.clone().assign(Some(BinaryOp::Add), term(index)),
-                    node,
-                );
-                self.in_order(vec![total.clone().assign(None, start.clone()), sum], total, node)
+                self.sum(start, distance(first, last), term, node)
             }
             ("stoi" | "stol" | "stoul" | "stoll" | "stoull" | "stod", _) => system(name, library::result_type(name)),
             ("size" | "begin" | "end", [container]) => self.container_call(container, name, &[], node)?,
@@ -217,13 +211,7 @@ impl Converter<'_> {
                 node,
             ),
             ("accumulate", [first, last, start]) => {
-                let total = self.temporary(&start.ty, node);
-                let sum = self.each_index(
-                    distance(first, last),
-                    |index| total.clone().assign(Some(BinaryOp::Add), first.clone().element(index)),
-                    node,
-                );
-                self.in_order(vec![total.clone().assign(None, start.clone()), sum], total, node)
+                self.sum(start, distance(first, last), |index| first.clone().element(index), node)
             }
             (_, [first, ..]) => {
                 let chosen =

@@ -16,7 +16,7 @@ use tree_sitter::{Node, Tree};
 use super::types::Declared;
 use super::{Converter, Entity, fields, named_children};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Expr, ExprKind, Language, Loop, RecordId, Stmt, StmtKind, Storage, Type, Variable};
+use crate::ir::{Expr, ExprKind, Language, Loop, RecordId, Stmt, StmtKind, Storage, Type, Variable};
 
 /// What is known of the C++ declarations so far.
 #[derive(Default)]
@@ -223,13 +223,6 @@ impl Converter<'_> {
             span,
             at: at.clone(),
         };
-        let step = index.clone().assign(Some(BinaryOp::Add), Expr::integer(1, &at));
-        Ok(Loop {
-            start: Some(start),
-            test: Some(index.binary(BinaryOp::Compare("<"), length)),
-            tests_last: false,
-            body,
-            step: Some(step),
-        })
+        Ok(Loop { start: Some(start), ..Loop::counting(index, length, body) })
     }
 }
