@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::memory::ObjectId;
+use super::memory::{ObjectId, Provenance};
 use super::skeleton::{self, Access, Event, Loop, Node, Op, OpId, OpKind, Role};
 use super::symbols::{Meaning, Symbols};
 use crate::aspen::vocabulary::{ADD, CONVERT, MULTIPLY, SELECT};
-use crate::ir::Independence;
+use crate::ir::{Independence, VarId};
 use crate::sym::{Cond, Facts, Monomial, Poly, Symbol};
 
 /// What a variable is to a loop, given the operations that stand for it at the start and the end of a trip.
@@ -44,12 +44,12 @@ pub(super) fn role(body: &[Node], first: OpId, last: Option<OpId>) -> Role {
 }
 
 /// Settles every loop whose independence was left to analysis, and spreads `collapse` to the loops that it covers.
-pub(super) fn decide_automatic_loops(nodes: &mut [Node], symbols: &Symbols, names: &Names) {
-    decide(nodes, symbols, names, false, (0, false));
+pub(super) fn decide_automatic_loops(nodes: &mut [Node], symbols: &Symbols, context: &Context) {
+    decide(nodes, symbols, context, false, (0, false));
 }
 
 /// `collapse` is how many loops an outer directive still covers, and whether it lets them use vector lanes.
-fn decide(nodes: &mut [Node], symbols: &Symbols, names: &Names, is_nested: bool, collapse: (usize, bool)) {
+fn decide(nodes: &mut [Node], symbols: &Symbols, context: &Context, is_nested: bool, collapse: (usize, bool)) {
     for node in nodes {
         let (mut is_nested, (mut collapsed, mut lanes)) = (is_nested, collapse);
         if let Node::Loop(nest) = node {
@@ -58,7 +58,7 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, names: &Names, is_nested: bool,
                 (nest.sharing.independence, nest.sharing.lanes) = (Independence::Asserted, nest.sharing.lanes || lanes);
             } else if nest.sharing.independence == Independence::Automatic {
                 // A sum inside a parallel loop stays with its thread unless a clause says otherwise.
-                let obstacle = obstacle(nest, symbols, names).or_else(|| {
+                let obstacle = obstacle(nest, symbols, context).or_else(|| {
                     (is_nested && gathers > nest.sharing.reductions).then(|| "its sum stays with one thread".to_owned())
                 });
                 let is_free = obstacle.is_none();
@@ -71,27 +71,46 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, names: &Names, is_nested: bool,
                 (is_nested, collapsed, lanes) = (true, collapsed.max(nest.sharing.collapse) - 1, nest.sharing.lanes);
             }
         }
-        node.children_mut().into_iter().for_each(|body| decide(body, symbols, names, is_nested, (collapsed, lanes)));
+        node.children_mut().into_iter().for_each(|body| decide(body, symbols, context, is_nested, (collapsed, lanes)));
     }
 }
 
-/// Where the names in a reason come from.
-pub(super) struct Names<'a> {
+/// What is allowed, and where the names in a reason come from.
+pub(super) struct Context<'a> {
     pub program: &'a crate::ir::Program,
     pub memory: &'a super::memory::Memory,
+    pub forbidden: super::Forbidden,
 }
 
 /// An access, and the loops between it and the loop in question.
 type Reference<'a> = (&'a Access, Vec<&'a Loop>);
 
 /// Why the trips of `nest` may not run at once, if they may not.
-fn obstacle(nest: &Loop, symbols: &Symbols, names: &Names) -> Option<String> {
+fn obstacle(nest: &Loop, symbols: &Symbols, context: &Context) -> Option<String> {
     let is_opaque = |node: &Node| {
         matches!(node, Node::Event(Event::Note(_), _))
             || matches!(node, Node::Op(Op { kind: OpKind::Arithmetic { ty: crate::ir::Type::Void, .. }, .. }))
     };
-    if let Some((id, _)) = nest.scalars.iter().filter(|(_, role)| *role == Role::Carried).nth(nest.sharing.reductions) {
-        return Some(format!("each trip needs the last one's {}", names.program.variable(*id).name));
+    let needs_clause = |(id, role): &&(VarId, Role)| {
+        let variable = context.program.variable(*id);
+        let has_clause =
+            nest.sharing.private.iter().any(|own| context.memory.object(*own).origin == Provenance::Variable(*id));
+        let is_inner = variable.is_hidden || (nest.span.start..nest.span.end).contains(&variable.span.start);
+        match role {
+            _ if has_clause || is_inner => false,
+            Role::Private => context.forbidden.privatising && !variable.ty.is_integer(),
+            Role::Reduction(_) => context.forbidden.reducing,
+            _ => false,
+        }
+    };
+    if context.forbidden.parallelising {
+        return Some("no directive calls it independent".to_owned());
+    } else if let Some((id, _)) = nest.scalars.iter().find(needs_clause) {
+        return Some(format!("{} has no clause", context.program.variable(*id).name));
+    } else if let Some((id, _)) =
+        nest.scalars.iter().filter(|(_, role)| *role == Role::Carried).nth(nest.sharing.reductions)
+    {
+        return Some(format!("each trip needs the last one's {}", context.program.variable(*id).name));
     } else if symbols.has_unknown(&nest.trips) && nest.test.is_some() {
         return Some("data decides when it ends".to_owned());
     } else if skeleton::any(&nest.body, &is_opaque) {
@@ -112,7 +131,7 @@ fn obstacle(nest: &Loop, symbols: &Symbols, names: &Names) -> Option<String> {
     shared
         .map(|(object, _)| *object)
         .min()
-        .map(|object| format!("its trips may share an element of {}", names.memory.object(object).name))
+        .map(|object| format!("its trips may share an element of {}", context.memory.object(object).name))
 }
 
 fn collect<'a>(

@@ -39,6 +39,19 @@ pub struct Options {
     pub kept: Option<BTreeSet<String>>,
     /// Takes flops and bytes only from `#pragma aspen`.
     pub only_directives: bool,
+    /// What dependence analysis may not do.
+    pub forbidden: Forbidden,
+}
+
+/// The steps of dependence analysis that are switched off.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Forbidden {
+    /// Making a loop parallel that no directive calls independent.
+    pub parallelising: bool,
+    /// Giving each thread its own copy of a scalar without a clause.
+    pub privatising: bool,
+    /// Finding a reduction without a clause.
+    pub reducing: bool,
 }
 
 impl Options {
@@ -68,7 +81,7 @@ pub fn extract<'a>(program: &'a Program, options: &'a Options) -> Result<Extract
     dependence::decide_automatic_loops(
         &mut run.nodes,
         &run.symbols,
-        &dependence::Names { program, memory: &run.memory },
+        &dependence::Context { program, memory: &run.memory, forbidden: options.forbidden },
     );
     reach::size_arrays(&mut run);
     settle::drop_replaced(&mut run.nodes, options.only_directives);

@@ -207,8 +207,12 @@ pub enum Probe {
     Expression(Span),
     /// A statement where only one may stand.
     Alone(Span),
-    /// A statement among others.
-    Listed(Span),
+    /// The start of a statement among others.
+    Before(Span),
+    /// Its end.
+    After(Span),
+    /// The subject of a `switch`, when it selects this section (true) or none before it (false).
+    Case(Span, (usize, bool)),
 }
 
 /// Where a loop's trips, or the odds of a branch's first arm, show as the ratio of two counts.

@@ -68,6 +68,8 @@ pub enum Construct {
     Wait,
     /// Keeps the mapped sections in a gang's fast memory.
     Cache,
+    /// Says that host and device share their memory, so that nothing is copied.
+    UnifiedMemory,
     /// Nothing that the model needs.
     Plain,
 }

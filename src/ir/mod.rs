@@ -39,7 +39,12 @@ pub struct Program {
     pub startup: Vec<Stmt>,
     /// The size macros that the code uses.
     pub sizes: IndexMap<String, Size>,
+    /// For each Fortran procedure that C can call, by its text, the source of an [`ADAPTER`] that calls it.
+    pub adapters: std::collections::HashMap<Span, String>,
 }
+
+/// The name under which C calls a Fortran procedure, with the parameters of its [`Function`].
+pub const ADAPTER: &str = "tremula_entry";
 
 /// One source file after preprocessing.
 #[derive(Debug)]
@@ -52,10 +57,19 @@ pub struct Unit {
     pub text: String,
     /// The macros that stand for a change in a size, each with that size's name if the code uses it.
     pub size_markers: IndexMap<String, Option<String>>,
-    /// In C++, the text that only stands in for the system's headers, and the headers that a build needs in its place.
-    pub stand_ins: (Vec<Range<usize>>, Vec<String>),
+    /// What only stands in for the system's headers, in C++.
+    pub stand_ins: StandIns,
     /// Every OpenMP and OpenACC directive line.
     pub directive_lines: Vec<Range<usize>>,
+}
+
+/// Text of a [`Unit`] that a build leaves out.
+#[derive(Clone, Debug, Default)]
+pub struct StandIns {
+    /// Where it is.
+    pub text: Vec<Range<usize>>,
+    /// The headers that the build needs in its place.
+    pub headers: Vec<String>,
 }
 
 /// A source language.

@@ -134,6 +134,22 @@ impl Type {
         }
     }
 
+    /// How C spells it, if it is a number.
+    pub fn in_c(&self) -> Option<&'static str> {
+        let by_width = |names: [&'static str; 4], bytes: &u8| names[(bytes.max(&1).ilog2() as usize).min(3)];
+        Some(match self {
+            Self::Integer(bytes, Sign::Signed) => by_width(["signed char", "short", "int", "long"], bytes),
+            Self::Integer(bytes, _) => {
+                by_width(["unsigned char", "unsigned short", "unsigned", "unsigned long"], bytes)
+            }
+            Self::Real(bytes) => by_width(["_Float16", "float", "double", "long double"], &(bytes / 2)),
+            Self::Complex(bytes) => {
+                by_width(["float _Complex", "float _Complex", "double _Complex", "long double _Complex"], &(bytes / 2))
+            }
+            _ => return None,
+        })
+    }
+
     /// The type in which two numbers are combined.
     pub fn common(&self, other: &Self) -> Self {
         let floating_width = [self, other].into_iter().filter(|ty| ty.is_floating()).filter_map(Self::width).max();

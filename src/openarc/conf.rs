@@ -143,6 +143,14 @@ impl Conf {
             (Some(list), Some(1)) => extract.kept = extract.kept.take().or(Some(names(&list))),
             (list, _) => extract.skipped.extend(list.iter().flat_map(|list| names(list))),
         }
+        let forbidden = &mut extract.forbidden;
+        for (name, switch) in [
+            ("AccParallelization", &mut forbidden.parallelising),
+            ("AccPrivatization", &mut forbidden.privatising),
+            ("AccReduction", &mut forbidden.reducing),
+        ] {
+            *switch |= self.number(name)? == Some(0.0);
+        }
         let call_graph = self.text("callgraph").is_some_and(|value| value != "0");
         Ok(Generation {
             mode: level("mode", 3)?,

@@ -20,7 +20,6 @@ use crate::translate::{self, Edits};
 use crate::units::Bytes;
 
 const RUNTIME: &str = include_str!("runtime.c");
-const COUNT_PRINTER: &str = "#ifdef __cplusplus\nextern \"C\"\n#endif\nvoid __tremula_print_counts(long *, long);\n__attribute__((destructor)) static void __tremula_end(void) { ";
 const WRAPPED: [&str; 9] =
     ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
 /// Static arrays beyond this need the compiler's medium code model.
@@ -51,6 +50,11 @@ impl<'a> Harness<'a> {
         has_parallel_regions: bool,
         options: &'a Options,
     ) -> Result<Self> {
+        if let Some(kernel) = extraction.program.units.iter().find(|unit| unit.language == Language::OpenCl) {
+            return Err(Error::new("an OpenCL kernel cannot be run without its host program")
+                .at(&Location::of_file(&kernel.path))
+                .help("`count` and `predict` take this file"));
+        }
         let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
         let named = extraction.names.iter().filter_map(|(symbol, name)| {
             Some((symbol.clone(), evaluator.value(&Expr::Name(name.clone())).ok()?.as_number()?))
@@ -166,42 +170,55 @@ impl<'a> Harness<'a> {
         markers.chain(undefined.filter_map(|(name, _)| Some(format!("#define {name} {}\n", value_of(name)?)))).collect()
     }
 
+    /// The text of one unit with `edits`. Unless it is Fortran, it starts with the C `declarations`.
+    fn source(&self, unit: usize, edits: &Edits, declarations: &str) -> String {
+        let source = &self.extraction.program.units[unit];
+        let mut edits = edits.clone();
+        self.put_sizes(&mut edits);
+        for range in &source.stand_ins.text {
+            edits.replace(Span { unit, start: range.start, end: range.end }, "");
+        }
+        let headers = source.stand_ins.headers.iter();
+        let headers: String =
+            headers.map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n")).collect();
+        let declarations = match source.language {
+            Language::Fortran => String::new(),
+            _ => {
+                format!("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{declarations}\n#ifdef __cplusplus\n}}\n#endif\n")
+            }
+        };
+        format!(
+            "{headers}{}{declarations}{}\n",
+            self.size_definitions(unit),
+            edits.apply(self.extraction.program, unit)
+        )
+    }
+
     /// Builds the program with its loops parallel or with no directive at all.
     pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
-        let program = self.extraction.program;
-        let mut plain = translate::Edits::default();
+        let (program, entry) = (self.extraction.program, self.extraction.run.entry);
         let mut edits =
             if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };
-        self.put_sizes(&mut edits);
-        self.put_sizes(&mut plain);
         let name = if is_parallel { "parallel" } else { "sequential" };
+        let driver = if self.is_whole() { String::new() } else { driver::write(self)? };
+        let (mut endings, mut support) = (vec![String::new(); program.units.len()], String::new());
         if self.has(Language::Fortran) {
-            if !self.is_whole() {
-                return Err(Error::new("cannot make up input for a Fortran procedure")
-                    .at(&self.extraction.run.entry.at)
-                    .help("give the whole program, and leave out --entry"));
-            }
             fortran::add_probes(self, &mut edits);
-            return self.compile(name, &|unit| self.size_definitions(unit) + &edits.apply(program, unit), true);
-        }
-        let mut endings = instrument::add_probes(self, &mut edits);
-        if !self.is_whole() {
-            endings[self.extraction.run.entry.span.unit] += &driver::write(self)?;
+            if !self.is_whole() {
+                endings[entry.span.unit].clone_from(&program.adapters[&entry.span]);
+                program.functions.get("main").into_iter().for_each(|main| edits.replace(main.span, "\n"));
+                support = driver;
+            }
+        } else {
+            endings = instrument::add_probes(self, &mut edits);
+            endings[entry.span.unit] += &format!("#undef main\n{driver}");
         }
         let own_main = if self.is_whole() { "" } else { "#define main __tremula_replaced_main\n" };
-        let text = |unit: usize| {
-            format!(
-                "{}{own_main}{}\n{}\n#undef main\n{}",
-                self.size_definitions(unit),
-                instrument::DECLARATIONS,
-                edits.apply(program, unit),
-                endings[unit]
-            )
-        };
-        self.compile(name, &text, true).map_err(|error| {
+        let declarations = format!("{own_main}{}", instrument::DECLARATIONS);
+        let text = |unit: usize| self.source(unit, &edits, &declarations) + &endings[unit];
+        self.compile(name, &text, Some(&format!("{RUNTIME}{support}"))).map_err(|error| {
             // A fault of the program's own is best shown without anything added to it.
-            let own_fault =
-                self.compile("plain", &|unit| self.size_definitions(unit) + &plain.apply(program, unit), false).err();
+            let own_fault = self.compile("plain", &|unit| self.source(unit, &Edits::default(), ""), None).err();
             let is_link_error = error.message().starts_with("undefined reference");
             own_fault.unwrap_or_else(|| {
                 if is_link_error {
@@ -214,51 +231,17 @@ impl<'a> Harness<'a> {
     }
 
     /// Builds the program with `edits`, which raise this many counters; it prints them as it ends.
-    pub fn build_counting(&self, mut edits: Edits, counters: usize) -> Result<PathBuf> {
-        let program = self.extraction.program;
-        self.put_sizes(&mut edits);
-        for (unit, source) in program.units.iter().enumerate() {
-            source
-                .stand_ins
-                .0
-                .iter()
-                .for_each(|range| edits.replace(Span { unit, start: range.start, end: range.end }, ""));
-        }
-        let text = |unit: usize| {
-            let headers: String = program.units[unit]
-                .stand_ins
-                .1
-                .iter()
-                .map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n"))
-                .collect();
-            let ending = format!(
-                "long __tremula_counts[{counters} + 1];\n{COUNT_PRINTER}__tremula_print_counts(__tremula_counts, {counters}); }}"
-            );
-            format!(
-                "{headers}{}extern long __tremula_counts[];\n{}\n{}",
-                self.size_definitions(unit),
-                edits.apply(program, unit),
-                if unit == 0 { &ending } else { "" }
-            )
-        };
-        self.compile("counting", &text, true)
+    pub fn build_counting(&self, edits: Edits, counters: usize) -> Result<PathBuf> {
+        let text = |unit: usize| self.source(unit, &edits, "extern long __tremula_counts[];");
+        self.compile("counting", &text, Some(&format!("#define COUNTERS {counters}\n{RUNTIME}")))
     }
 
-    fn has(&self, language: Language) -> bool {
+    pub fn has(&self, language: Language) -> bool {
         self.extraction.program.units.iter().any(|unit| unit.language == language)
     }
 
-    /// Fails unless every file is in one of `languages`.
-    pub fn require(&self, languages: &[Language], refusal: &str) -> Result<()> {
-        match self.extraction.program.units.iter().find(|unit| !languages.contains(&unit.language)) {
-            Some(unit) => {
-                Err(Error::new(refusal).at(&Location::of_file(&unit.path)).help("`count` and `predict` take this file"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, links: bool) -> Result<PathBuf> {
+    /// Compiles the units, and links them with the C text `runtime` if there is one.
+    fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, runtime_text: Option<&str>) -> Result<PathBuf> {
         let path = |file: String| self.folder.path().join(file);
         let (program, modules) = (self.extraction.program, format!("-J{}", self.folder.path().display()));
         let (compiler, own_flags) = if self.has(Language::Fortran) {
@@ -281,8 +264,8 @@ impl<'a> Harness<'a> {
         let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
         let succeeded =
             |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
-        if !runtime.exists() {
-            files::write(&path("runtime.c".to_owned()), RUNTIME)?;
+        if let Some(text) = runtime_text.filter(|_| !runtime.exists()) {
+            files::write(&path("runtime.c".to_owned()), text)?;
             succeeded(Compiler::C.run(|command| {
                 command.args(["-O2", "-fopenmp", "-w", "-c", "-o"]).arg(&runtime).arg(path("runtime.c".to_owned()))
             })?)?;
@@ -300,7 +283,7 @@ impl<'a> Harness<'a> {
                 .args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place]))
                 .args(["-fopenmp", "-w"])
                 .args(&own_flags);
-            if !links {
+            if runtime_text.is_none() {
                 return command.arg("-fsyntax-only");
             }
             command.args(

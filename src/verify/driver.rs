@@ -12,7 +12,7 @@ use crate::extract::memory::{Cell, Known, ObjectId, Provenance};
 use crate::extract::reach::reaches;
 use crate::extract::skeleton::{self, Node, OpKind};
 use crate::extract::symbols::Meaning;
-use crate::ir::{Program, Storage, Type};
+use crate::ir::{ADAPTER, Language, Program, Storage, Type};
 use crate::sym::{Poly, Symbol};
 
 /// What a real argument is set to: not 0 or 1, which a function may treat specially.
@@ -48,6 +48,7 @@ pub(super) fn write(harness: &Harness) -> Result<String> {
     let (extents, ranges, written, globals, set_up, fill, record) = Default::default();
     let mut driver = Driver { harness, program, run, extents, ranges, written, globals, set_up, fill, record };
     driver.size_arrays()?;
+    driver.check_language()?;
     driver.storage()?;
     let call = driver.call()?;
     let Driver { globals, set_up, fill, record, .. } = driver;
@@ -60,6 +61,35 @@ pub(super) fn write(harness: &Harness) -> Result<String> {
 }
 
 impl Driver<'_> {
+    /// C cannot make the objects of C++, nor reach the variables of Fortran's modules.
+    fn check_language(&self) -> Result<()> {
+        let entry = self.run.entry;
+        let is_used = |object: ObjectId| {
+            self.extents.contains_key(&object) || self.run.inputs.iter().any(|(cell, _)| cell.0 == object)
+        };
+        let mut globals = self.run.memory.objects.iter().enumerate().filter(|(number, object)| {
+            is_used(ObjectId(*number)) && matches!(object.origin, Provenance::Variable(id) if self.program.variable(id).storage == Storage::Static)
+        });
+        let is_object = |id: &&crate::ir::VarId| {
+            let variable = self.program.variable(**id);
+            matches!(variable.ty.target().unwrap_or(&variable.ty), Type::Record(_))
+                || self.program.text(variable.span).contains('&')
+        };
+        match (self.program.units[entry.span.unit].language, globals.next(), entry.parameters.iter().find(is_object)) {
+            (Language::Fortran, ..) if !self.program.adapters.contains_key(&entry.span) => {
+                Err(needs_program("its dummies are not all plain numbers and arrays of them".to_owned(), &entry.at))
+            }
+            (Language::Fortran, Some((_, global)), _) => {
+                Err(needs_program(format!("`{}` is not a dummy", global.name), &global.at))
+            }
+            (Language::Cpp, _, Some(id)) => Err(needs_program(
+                format!("`{}` is an object or a reference", self.program.variable(*id).name),
+                &entry.at,
+            )),
+            _ => Ok(()),
+        }
+    }
+
     fn value_of(&self, symbol: &Symbol) -> Option<Poly> {
         self.harness.values.get(symbol).cloned().map(Poly::from)
     }
@@ -187,8 +217,8 @@ impl Driver<'_> {
         let ty = declared.map(Type::element).filter(|ty| !matches!(ty, Type::Void)).or(array.element.as_ref())?.clone();
         let spelling = match &ty {
             Type::Record(_) => holder.map(|holder| holder.type_name.clone()).filter(|name| !name.contains('{'))?,
-            Type::Complex(bytes) => format!("struct {{ char bytes[{}]; }}", 2 * bytes),
-            other => format!("struct {{ char bytes[{}]; }}", other.width().unwrap_or(8)),
+            Type::Complex(bytes) => format!("__typeof__(char[{}])", 2 * bytes),
+            other => format!("__typeof__(char[{}])", other.width().unwrap_or(8)),
         };
         Some((ty, format!("(*({spelling} *)0)")))
     }
@@ -337,12 +367,10 @@ impl Driver<'_> {
                         .at(&self.run.entry.at)
                         .help("use a smaller size, or a wider type"));
                 }
-                (["signed char", "short", "int", "long"][bytes.ilog2().min(3) as usize], value.to_string())
+                (ty.in_c().unwrap_or_default(), value.to_string())
             }
             (Known::Pointer(pointer), _) => ("char *", self.address(pointer.object).unwrap_or_default()),
-            (_, Type::Real(bytes @ 4..)) => {
-                (["float", "double", "long double"][(bytes.ilog2() as usize - 2).min(2)], REAL_ARGUMENT.to_string())
-            }
+            (_, Type::Real(4..)) => (ty.in_c().unwrap_or_default(), REAL_ARGUMENT.to_string()),
             _ => return Ok(()),
         };
         let _ = writeln!(self.fill, "*({c_type} *)({start} + {offset}) = {value};");
@@ -364,13 +392,22 @@ impl Driver<'_> {
                 (Type::Pointer(_), Some(object)) if is_read => Ok(format!("*(void **)__tremula_data_{object}")),
                 (Type::Pointer(_), _) => Ok("(void *)0".to_owned()),
                 (Type::Complex(_), _) => Ok(REAL_ARGUMENT.to_string()),
-                (_, Some(object)) => Ok(format!("*({} *)__tremula_data_{object}", variable.type_name)),
-                (_, None) => Ok(format!("({}){{0}}", variable.type_name)),
+                (ty, Some(object)) => {
+                    Ok(format!("*({} *)__tremula_data_{object}", ty.in_c().unwrap_or(&variable.type_name)))
+                }
+                (ty, None) => Ok(format!("({}){{0}}", ty.in_c().unwrap_or(&variable.type_name))),
             }
         };
         let call =
             format!("function({})", entry.parameters.iter().map(argument).collect::<Result<Vec<_>>>()?.join(", "));
-        let pointer = format!("__typeof__({0}) *volatile function = {0};\n", entry.name);
+        let mut name = entry.name.as_str();
+        if self.harness.has(Language::Fortran) {
+            let types = entry.parameters.iter().map(|id| self.program.variable(*id).ty.in_c().unwrap_or("void *"));
+            let result = entry.result.in_c().unwrap_or("void");
+            let _ = writeln!(self.globals, "{result} {ADAPTER}({});", types.collect::<Vec<_>>().join(", "));
+            name = ADAPTER;
+        }
+        let pointer = format!("__typeof__({name}) *volatile function = {name};\n");
         if !matches!(entry.result, Type::Integer(..) | Type::Real(_)) {
             return Ok(format!("{pointer}{call};\n"));
         }

@@ -130,7 +130,7 @@ pub fn verify(
     };
     let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
     let harness = Harness::new(extraction, &application, settings, has_parallel_regions, options)?;
-    harness.require(&[crate::ir::Language::C, crate::ir::Language::Fortran], "`verify` runs only C and Fortran")?;
+
     let parallel = harness.build(true)?;
     let comparison = if harness.has_parallel_regions() {
         let (expected, actual) = (

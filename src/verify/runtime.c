@@ -118,12 +118,17 @@ int __wrap_posix_memalign(void **start, size_t alignment, size_t bytes) {
     return status;
 }
 
-/* Writes a profile's counters to the file that TREMULA_COUNTS names, one a line. */
-void __tremula_print_counts(long *counts, long length) {
+/* A profile's counters, written to the file that TREMULA_COUNTS names, one a line. Its build defines how many. */
+#ifdef COUNTERS
+long __tremula_counts[COUNTERS + 1];
+void __tremula_count(int number) { __tremula_counts[number]++; }
+
+__attribute__((destructor)) static void print_counts(void) {
     FILE *file = fopen(getenv("TREMULA_COUNTS"), "w");
-    for (long i = 0; file && i < length; i++) fprintf(file, "%ld\n", counts[i]);
+    for (long i = 0; file && i < COUNTERS; i++) fprintf(file, "%ld\n", __tremula_counts[i]);
     if (file) fclose(file);
 }
+#endif
 
 /* Seeds count from the first one given, so that a program seeded by the clock repeats. */
 static long repeatable(long seed) {

@@ -4,6 +4,7 @@ mod aspen_corpus;
 mod aspen_language;
 mod bad_input;
 mod counts;
+mod directives;
 mod languages;
 mod machines;
 mod openarc;

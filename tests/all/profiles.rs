@@ -54,3 +54,42 @@ fn a_cpp_program_is_profiled() {
     folder.text("profile k.cpp -o k.json");
     assert_eq!(number(&folder.json("count k.cpp --profile k.json")["total"]["flops"]), 6.0);
 }
+
+#[test]
+fn the_cases_of_a_switch_are_profiled() {
+    let source = "#include <stdio.h>\nint kind[90]; double s; long flops;\nint main(void) { for (int i = 0; i < 90; i++) kind[i] = i * i % 7;
+        for (int i = 0; i < 90; i++) switch (kind[i]) {
+            case 0: s += 1, flops++;
+            case 1: case 3: s = s * 2 + 1, flops += 2; break;
+            default: s = s * s * s * s, flops += 3; break;
+            case 4: break; }
+        printf(\"%ld\", flops); }";
+    let folder = Folder::with("k.c", source);
+    folder.text("profile k.c -o k.json");
+    let counts = folder.json("count k.c --profile k.json");
+    assert_close(number(&counts["total"]["flops"]), folder.compile_and_run("cc", &["k.c"]).parse().unwrap(), 1e-9);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_fortran_program_is_profiled() {
+    let source = "program p\nimplicit none\ninteger :: i, j, k(90), flops\nreal(8) :: s, e\ns = 0; e = 1; flops = 0
+        do i = 1, 90\nk(i) = mod(i * i, 7)\nend do
+        do while (e > 1d-3)\ne = e / 2; flops = flops + 1\nend do
+        do 10 i = 1, 90
+          if (k(i) == 0) s = twice(s)
+          if (k(i) == 0) flops = flops + 1
+          if (k(i) == 1) then\ns = s + 1; flops = flops + 1
+          else if (k(i) == 2) then\ns = s * 2 + 1; flops = flops + 2\ncycle
+          else\ndo j = 1, k(i)\ns = s + 1; flops = flops + 1\nend do
+          end if
+          select case (k(i) + i)\ncase (:9)\ncase (20, 30:40)\ns = s + 1; flops = flops + 1\nend select
+        10 continue
+        print *, flops\ncontains\npure real(8) function twice(x)\nreal(8), intent(in) :: x\ntwice = 0\nif (x > -1) twice = 2 * x\nend function\nend";
+    let folder = Folder::with("k.f90", source);
+    folder.text("profile k.f90 -o k.json");
+    let counts = folder.json("count k.f90 --profile k.json");
+    let tally = folder.compile_and_run("gfortran", &["k.f90"]);
+    assert_close(number(&counts["total"]["flops"]), tally.trim().parse().unwrap(), 1e-9);
+    assert_eq!(counts["assumptions"], serde_json::json!([]));
+}

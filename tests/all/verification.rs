@@ -110,3 +110,19 @@ fn a_fortran_program_is_translated_run_and_checked() {
     let (folder, command) = verify("t / 2 + j");
     assert_mentions(&folder.error(command), &["differ"]);
 }
+
+#[test]
+#[ignore = "needs gfortran and a C++ compiler"]
+fn bare_functions_run_in_fortran_and_cpp() {
+    let body = "!$acc parallel loop reduction(+:s)\ndo j = 1, n\nb(j) = 2 * a(j, j)\ns = s + b(j)\nend do\n";
+    let programs = [
+        ("k.f90", format!("subroutine k(n, a, b, s)\nreal(8) a(n, n), b(n), s\n{body}end")),
+        ("k.f90", format!("module m\ncontains\nfunction k(n, a, b) result(s)\nreal a(n, n), b(:)\ns = 0\n{body}end function\nend module")),
+        ("k.cpp", "#include <algorithm>\nvoid k(int n, double *b) {\n#pragma acc parallel loop\nfor (int j = 0; j < n; j++) b[j] = std::max(b[j], 1.0); }".to_owned()),
+    ];
+    for (file, source) in programs {
+        let sizes = if source.contains("b(:)") { "-p n=50 -p b_size1=50" } else { "-p n=50" };
+        let point = Folder::with(file, &source).json(&format!("verify {file} {QUICKLY} {sizes}"))["points"][0].clone();
+        assert!(point["results_match"] == true && number(&point["values_compared"]) >= 50.0, "{source}\n{point}");
+    }
+}

@@ -73,6 +73,7 @@ impl Interpreter<'_> {
                 run_body(self)?;
                 self.event(Event::Wait { queues: Vec::new(), queue: None }, at);
             }
+            (Construct::UnifiedMemory, _) => self.unified_memory = Some(at.clone()),
             (Construct::Cache, _) => self
                 .movement(directive, condition)?
                 .sections
@@ -124,6 +125,12 @@ impl Interpreter<'_> {
     }
 
     fn compute(&mut self, kind: Compute, directive: &Directive, body: Option<&Stmt>, statement: &Stmt) -> Result<()> {
+        if let Some(at) = self.unified_memory.clone().filter(|_| kind != Compute::Threads) {
+            self.note(
+                &at,
+                "memory is shared with the device, so nothing is copied; moving pages is taken as free".to_owned(),
+            );
+        }
         let stated = self.movement(directive, Cond::Always(true))?;
         self.enter(&stated, false);
         (self.region, self.launch) = (Some(kind), Default::default());
@@ -190,7 +197,7 @@ impl Interpreter<'_> {
                     .push(Section { part: self.part_of(object, None), ..Section::whole(object, true, !is_constant) });
             }
         }
-        let is_unmapped = !is_mapped && sections.is_empty();
+        let is_unmapped = !is_mapped && sections.is_empty() && self.unified_memory.is_none();
         (sections, is_unmapped)
     }
 }

@@ -200,6 +200,7 @@ impl<'a> Interpreter<'a> {
             entry_function: None,
             is_sequential: false,
             is_atomic: false,
+            unified_memory: None,
             is_testing_loop: false,
             mapped_ranges: Default::default(),
             is_whole_program: false,

@@ -109,6 +109,8 @@ struct Interpreter<'a> {
     /// Whether directives on loops are passed over, as under a false `if` clause.
     is_sequential: bool,
     is_atomic: bool,
+    /// The directive that has host and device share their memory.
+    unified_memory: Option<Location>,
     /// Whether the test of a loop is being evaluated.
     is_testing_loop: bool,
     is_whole_program: bool,

@@ -28,7 +28,7 @@ impl Interpreter<'_> {
             StmtKind::Switch(subject, sections) => {
                 let value = self.evaluate(subject)?;
                 let number = self.number(&value);
-                self.cases(&number, &value, sections, 0, at)?;
+                self.cases(&number, (&value, subject.span), sections, 0, at)?;
                 self.set_jumping(Jump::Break, Cond::Always(false));
             }
             StmtKind::Break => self.set_jumping(Jump::Break, Cond::Always(true)),
@@ -84,7 +84,7 @@ impl Interpreter<'_> {
                     }
                     Ok(Value::NOTHING)
                 };
-                self.site = Some(Site { reached: Probe::Listed(statement.span), taken: Probe::Listed(rest[0].span) });
+                self.site = Some(Site { reached: Probe::Before(statement.span), taken: Probe::After(statement.span) });
                 return self.branch(&goes_on, None, &statement.at, &Type::Void, skipped_or_run).map(drop);
             }
         }
@@ -211,7 +211,14 @@ impl Interpreter<'_> {
     }
 
     /// Runs the sections of a switch from the first one at or after `next` that the subject selects.
-    fn cases(&mut self, subject: &Poly, value: &Value, sections: &[Section], next: usize, at: &Location) -> Result<()> {
+    fn cases(
+        &mut self,
+        subject: &Poly,
+        origin: (&Value, Option<Span>),
+        sections: &[Section],
+        next: usize,
+        at: &Location,
+    ) -> Result<()> {
         let fall_through = |this: &mut Self, start: usize| {
             this.each_unless_jumping(&sections[start..].iter().flat_map(|section| &section.body).collect::<Vec<_>>())
         };
@@ -239,10 +246,13 @@ impl Interpreter<'_> {
         }
         let case_at = sections[place].body.first().map_or(at, |first| &first.at);
         let arm = |this: &mut Self, taken: bool| {
-            if taken { fall_through(this, place) } else { this.cases(subject, value, sections, place + 1, at) }
+            if taken { fall_through(this, place) } else { this.cases(subject, origin, sections, place + 1, at) }
                 .map(|()| Value::NOTHING)
         };
-        self.branch(&selected, value.source, case_at, &Type::Void, arm).map(drop)
+        self.site = origin
+            .1
+            .map(|span| Site { reached: Probe::Case(span, (place, false)), taken: Probe::Case(span, (place, true)) });
+        self.branch(&selected, origin.0.source, case_at, &Type::Void, arm).map(drop)
     }
 }
 

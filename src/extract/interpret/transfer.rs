@@ -179,7 +179,7 @@ impl Interpreter<'_> {
         let (then, at) = (vec![Node::Event(event, movement.at.clone())], movement.at.clone());
         self.emit(Node::Branch(Box::new(Branch {
             site: None,
-            cond: when.and(&movement.condition),
+            cond: when.and(&movement.condition).and(&Cond::Always(self.unified_memory.is_none())),
             test: None,
             then,
             otherwise: Vec::new(),

@@ -84,7 +84,7 @@ impl Lowering<'_> {
             return Vec::new();
         }
         if let Some(site) = branch.site.filter(|_| is_measured) {
-            let odds = self.odds(&Cond::all(of_data), &branch.at, &mut 0);
+            let odds = self.odds(&Cond::all(of_data), &branch.at);
             self.ratios.insert(place, (site, odds));
         }
         let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(is_data);
@@ -108,12 +108,12 @@ impl Lowering<'_> {
     }
 
     fn odds_expr(&mut self, cond: &Cond, at: &Location) -> Expr {
-        let odds = self.odds(cond, at, &mut 0);
+        let odds = self.odds(cond, at);
         self.names.expr(&odds)
     }
 
     /// The probability of `cond`, taking its different comparisons to be independent.
-    fn odds(&mut self, cond: &Cond, at: &Location, position: &mut usize) -> Poly {
+    fn odds(&mut self, cond: &Cond, at: &Location) -> Poly {
         let symbols = &self.run.symbols;
         let mut first = None;
         cond.map_comparisons(&mut |comparison| {
@@ -138,8 +138,8 @@ impl Lowering<'_> {
             _ if self.comparisons.contains_key(&comparison.not()) => (-&self.comparisons[&comparison.not()]).plus(1),
             _ if self.comparisons.contains_key(&comparison) => self.comparisons[&comparison].clone(),
             _ => {
-                *position += 1;
-                let odds = self.open_quantity(at, OpenKind::Odds, usize::MAX - *position);
+                let position = *self.tests_in_call.entry(at.clone()).and_modify(|earlier| *earlier += 1).or_insert(1);
+                let odds = self.open_quantity(at, OpenKind::Odds, usize::MAX - position);
                 self.comparisons.insert(comparison.clone(), odds.clone());
                 odds
             }
@@ -148,10 +148,17 @@ impl Lowering<'_> {
         if when_holds == *cond {
             return holds;
         }
-        &holds * &self.odds(&when_holds, at, position) + (-&holds).plus(1) * self.odds(&when_fails, at, position)
+        &holds * &self.odds(&when_holds, at) + (-&holds).plus(1) * self.odds(&when_fails, at)
     }
 
     pub(super) fn scope(&mut self, scope: &Scope) -> Vec<Statement> {
+        let callers = matches!(scope.kind, ScopeKind::Call(_)).then(|| std::mem::take(&mut self.tests_in_call));
+        let statements = self.grouped(scope);
+        self.tests_in_call = callers.unwrap_or_else(|| std::mem::take(&mut self.tests_in_call));
+        statements
+    }
+
+    fn grouped(&mut self, scope: &Scope) -> Vec<Statement> {
         let (marks, text) = match &scope.kind {
             ScopeKind::Call(_) if !skeleton::has_loop(&scope.body) => return self.nodes(&scope.body),
             ScopeKind::Call(name) if !self.in_region => return vec![self.call(name, scope)],

@@ -37,6 +37,7 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
         arrays,
         depends: Vec::new(),
         ratios: Vec::new(),
+        tests_in_call: HashMap::new(),
         comparisons: Default::default(),
         loops: 0,
         in_region: false,
@@ -84,6 +85,8 @@ struct Lowering<'a> {
     /// The loops on each line whose trips data decides.
     open_loops: IndexMap<Location, indexmap::IndexSet<crate::ir::Span>>,
     ratios: super::Ratios,
+    /// How many comparisons of each line have had their odds named in this call; other calls share those names.
+    tests_in_call: HashMap<Location, usize>,
     /// The odds of each comparison of data so far.
     comparisons: std::collections::BTreeMap<crate::sym::Cond, Poly>,
     /// The `id` of each operation of the current region.

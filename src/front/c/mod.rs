@@ -64,7 +64,7 @@ pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &
     }
     let size_markers = converter.markers;
     let stand_ins = if language == Language::Cpp {
-        (layout.system.clone(), preprocessed.system_headers)
+        crate::ir::StandIns { text: layout.system.clone(), headers: preprocessed.system_headers }
     } else {
         Default::default()
     };

@@ -10,6 +10,28 @@ use crate::ir::{
 /// The queue of `async` and `nowait` without a number, as OpenACC's `acc_async_noval`.
 const DEFAULT_QUEUE: i64 = -1;
 
+/// The clauses that hold on a GPU. In OpenACC, those after a `device_type` are for that type alone, and replace
+/// the general ones. In OpenMP, `device_type(host)` keeps a declaration off the device.
+pub(super) fn for_device<'c, 'a>(api: Api, clauses: &'c [Clause<'a>]) -> Vec<&'c Clause<'a>> {
+    let is_selector = |clause: &Clause| matches!(clause.name.as_str(), "device_type" | "dtype");
+    let names = |group: &[Clause], kind: &str| {
+        is_selector(&group[0])
+            && group[0].argument.is_some_and(|kinds| {
+                kinds.to_lowercase().split(',').any(|named| named.trim().trim_start_matches("acc_device_") == kind)
+            })
+    };
+    let groups: Vec<&[Clause]> = clauses.chunk_by(|_, next| !is_selector(next)).collect();
+    if api == Api::OpenMp {
+        return clauses.iter().filter(|_| !groups.iter().any(|group| names(group, "host"))).collect();
+    }
+    let chosen = ["nvidia", "radeon", "default", "*"]
+        .into_iter()
+        .find_map(|kind| groups.iter().find(|group| names(group, kind)));
+    let own = chosen.copied().unwrap_or_default();
+    let general = clauses.iter().take_while(|clause| !is_selector(clause));
+    general.filter(|clause| own.iter().all(|other| other.name != clause.name)).chain(own).collect()
+}
+
 pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn Scope) -> Result<()> {
     let at = directive.at.clone();
     let name = clause.name.as_str();

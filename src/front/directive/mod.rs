@@ -62,7 +62,7 @@ pub(super) fn read(text: &str, span: Span, at: &Location, scope: &mut dyn Scope)
 fn parallel(api: Api, words: &[Clause], span: Span, at: &Location, scope: &mut dyn Scope) -> Result<Option<Line>> {
     let Some(named) = names::identify(api, words, span, at)? else { return Ok(None) };
     let mut directive = named.directive;
-    for clause in &named.clauses {
+    for clause in clauses::for_device(api, &named.clauses) {
         clauses::apply(&mut directive, clause, scope)?;
     }
     Ok(Some(Line { pragma: Pragma::Parallel(Box::new(directive)), governs: named.governs }))

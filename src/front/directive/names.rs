@@ -179,6 +179,9 @@ fn openmp(words: &[Clause], names: &[&str]) -> Option<Form> {
         ["target", "update", ..] => alone(Construct::Data(DataAction::Update), 2),
         ["declare", "target", ..] => alone(Construct::Data(DataAction::Around), 2),
         ["declare_target", ..] => alone(Construct::Data(DataAction::Around), 1),
+        ["requires", needs @ ..] if needs.contains(&"unified_shared_memory") || needs.contains(&"self_maps") => {
+            alone(Construct::UnifiedMemory, 1)
+        }
         ["single", ..] => around(Construct::Single, 1),
         ["critical", ..] => around(Construct::Critical, 1),
         ["ordered", rest @ ..] if !rest.contains(&"depend") && !rest.contains(&"doacross") => {

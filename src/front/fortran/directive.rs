@@ -89,11 +89,9 @@ impl Converter<'_> {
             .filter(|_| !is_construct)
             .unwrap_or_default();
         for line in lines.iter().filter(|line| line.code.is_empty()) {
-            let Some(text) = line
-                .directive
-                .as_ref()
-                .filter(|text| ["accdeclare", "ompdeclaretarget"].iter().any(|name| squeezed(text).starts_with(name)))
-            else {
+            let Some(text) = line.directive.as_ref().filter(|text| {
+                ["accdeclare", "ompdeclaretarget", "omprequires"].iter().any(|name| squeezed(text).starts_with(name))
+            }) else {
                 continue;
             };
             if let Some(Pragma::Parallel(directive)) =

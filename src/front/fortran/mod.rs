@@ -3,6 +3,7 @@
 //! All files are declared before any body is converted, since a call depends on the dummies of its procedure.
 //! Arrays become flat and column-major, array syntax becomes loops, and a scalar dummy that is only read is a value.
 
+mod adapter;
 mod call;
 mod declaration;
 mod designator;

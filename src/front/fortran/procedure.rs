@@ -182,6 +182,13 @@ impl<'a> Converter<'a> {
             let prologue = std::mem::take(&mut this.scopes[scope].prologue);
             Ok(syntax.statement(StmtKind::Block(prologue.into_iter().chain(executed).chain([ending]).collect())))
         });
+        let holder = self.scopes[scope].parent.filter(|holder| *holder != 0);
+        let module = self.modules.iter().find(|(_, scope)| Some(**scope) == holder).map(|(name, _)| name.as_str());
+        // Without an interface, a dummy that has the attribute `value` cannot be passed.
+        if module.is_some() || (holder.is_none() && !syntax.text().to_lowercase().replace(' ', "").contains(",value")) {
+            let adapter = super::adapter::write(&self.procedures[position], module);
+            self.linker.program.adapters.extend(adapter.map(|adapter| (syntax.span(), adapter)));
+        }
         let parameters = dummies.into_iter().flat_map(|dummy| dummy.parameters).collect();
         let result = result.map_or(Type::Void, |result| result.ty.decayed());
         let function = Function { name: name.clone(), parameters, result, body, span: syntax.span(), at: syntax.at() };

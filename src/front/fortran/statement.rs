@@ -3,7 +3,7 @@
 use super::designator::{Value, extent, split_range};
 use super::{Converter, Entity, Syntax};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Stmt, StmtKind, Type, UnaryOp, library};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loop, Span, Stmt, StmtKind, Type, UnaryOp, library};
 
 pub(super) fn system_call(name: &str, arguments: Vec<Expr>, syntax: Syntax) -> Expr {
     Expr::call(&library::system_function(name), arguments, library::result_type(name), &syntax.at())
@@ -11,7 +11,14 @@ pub(super) fn system_call(name: &str, arguments: Vec<Expr>, syntax: Syntax) -> E
 
 impl Converter<'_> {
     pub(super) fn block(&mut self, syntax: Syntax) -> Result<Stmt> {
-        Ok(syntax.statement(StmtKind::Block(self.statements(&syntax.children())?)))
+        let body = self.statements(&syntax.children())?;
+        // Its text is that of its statements, without the lines that open and close it.
+        let next_line = syntax.line_span().end + 1;
+        let (start, end) = body
+            .first()
+            .zip(body.last())
+            .map_or((next_line, next_line), |(first, last)| (first.span.start, last.span.end));
+        Ok(Stmt { kind: StmtKind::Block(body), span: Span { start, end, ..syntax.span() }, at: syntax.at() })
     }
 
     /// `None` for what does not run.
@@ -141,7 +148,8 @@ impl Converter<'_> {
     fn conditional(&mut self, syntax: Syntax) -> Result<Stmt> {
         let mut chain = syntax.find("else_clause").map(|arm| self.block(arm)).transpose()?;
         for arm in [syntax].into_iter().chain(syntax.all("elseif_clause")).rev() {
-            let test = self.scalar(arm.find("parenthesized_expression").ok_or_else(|| arm.unsupported())?)?;
+            let written = arm.find("parenthesized_expression").ok_or_else(|| arm.unsupported())?;
+            let test = Expr { span: Some(written.span()), ..self.scalar(written)? };
             chain = Some(arm.statement(StmtKind::If(test, Box::new(self.block(arm)?), chain.map(Box::new))));
         }
         chain.ok_or_else(|| syntax.unsupported())
@@ -173,9 +181,10 @@ impl Converter<'_> {
                 }
                 test = test.binary(BinaryOp::Or, inside);
             }
+            test.span = Some(case.line_span());
             chain = case.statement(StmtKind::If(test, Box::new(self.block(case)?), Some(Box::new(chain))));
         }
-        Ok(chain)
+        Ok(Stmt { span: syntax.span(), ..chain })
     }
 
     fn do_loop(&mut self, syntax: Syntax) -> Result<Stmt> {
@@ -209,6 +218,9 @@ impl Converter<'_> {
 
     fn index_loops(&mut self, controls: &[Syntax], mask: Option<Syntax>, syntax: Syntax) -> Result<Stmt> {
         let mut body = self.block(syntax)?;
+        if controls.len() > 1 || syntax.kind() == "forall_statement" {
+            body.span = syntax.span();
+        }
         if let Some(mask) = mask {
             body = syntax.statement(StmtKind::If(self.scalar(mask)?, Box::new(body), None));
         }

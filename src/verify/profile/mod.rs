@@ -1,20 +1,21 @@
 //! Runs a program once with counters, for the values of the parameters that data decides.
 
+mod counters;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use self::counters::Counters;
 use super::build::Harness;
 use super::{Options, measure};
 use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
 use crate::extract::skeleton::Probe;
+use crate::files;
 use crate::flow::{Application, Settings};
-use crate::ir::Language;
 use crate::sym::{Number, Poly, Symbol};
-use crate::{files, translate};
 
 /// The version of the file format.
 const FORMAT: u32 = 1;
@@ -57,27 +58,18 @@ impl Profile {
 /// Builds and runs the whole program sequentially at `settings`. `tick` is called while it runs.
 pub fn profile(extraction: &Extraction, settings: &Settings, options: &Options, tick: &dyn Fn()) -> Result<Profile> {
     let harness = Harness::new(extraction, &Application::new(extraction.model.clone())?, settings, false, options)?;
-    harness.require(&[Language::C, Language::Cpp], "`profile` runs only C and C++")?;
+
     if !harness.is_whole() {
         return Err(Error::new("a profile needs the program's own data")
             .at(&extraction.run.entry.at)
             .help("give a whole program, with its `main`, and leave out --entry"));
     }
-    let probes: IndexSet<Probe> = extraction.ratios.iter().flat_map(|(site, _)| [site.reached, site.taken]).collect();
-    let mut edits = translate::to_sequential(extraction.program);
-    for (number, probe) in probes.iter().enumerate() {
-        let count = format!("++__tremula_counts[{number}]");
-        match probe {
-            Probe::Expression(span) => edits.surround(*span, format!("({count}, "), ")"),
-            Probe::Alone(span) => edits.surround(*span, format!("{{ {count};\n"), "\n}"),
-            Probe::Listed(span) => edits.surround(*span, format!("{count};\n"), ""),
-        }
-    }
-    let binary = harness.build_counting(edits, probes.len())?;
+    let counters =
+        Counters::new(extraction.program, extraction.ratios.iter().flat_map(|(site, _)| [site.reached, site.taken]));
+    let binary = harness.build_counting(counters.edits(), counters.count())?;
     let output = files::read_text(&measure::run(&harness, &binary, 1, "TREMULA_COUNTS", tick)?)?;
     let counts: Vec<f64> = output.lines().filter_map(|line| line.parse().ok()).collect();
-    let count =
-        |probe: &Probe| probes.get_index_of(probe).and_then(|number| counts.get(number)).copied().unwrap_or(0.0);
+    let count = |probe: &Probe| counters.runs(*probe, &counts);
     let mut values = BTreeMap::new();
     for (site, ratio) in extraction.ratios.iter().filter(|(site, _)| count(&site.reached) > 0.0) {
         solve(ratio, count(&site.taken) / count(&site.reached), &mut values);

@@ -1,0 +1,43 @@
+//! Directives and options that change where data lives and which loops are parallel.
+
+use crate::support::{Folder, assert_mentions, number};
+
+fn copied_in(declarations: &str) -> f64 {
+    let source = format!(
+        "double a[100];\n{declarations}\nvoid k(void) {{\n#pragma omp target teams loop map(to: a)\nfor (int i = 0; i < 100; i++) a[i] += 1; }}"
+    );
+    number(&Folder::with("k.c", source).json("count k.c")["total"]["to_device_bytes"])
+}
+
+#[test]
+fn declarations_decide_what_is_already_on_the_device() {
+    assert_eq!(copied_in("#pragma omp declare target enter(a)"), 0.0);
+    assert_eq!(copied_in("#pragma omp declare target enter(automap: a)"), 0.0);
+    assert_eq!(copied_in("#pragma omp declare target link(a)"), 800.0);
+    assert_eq!(copied_in("#pragma omp declare target to(a) device_type(host)"), 800.0);
+    assert_eq!(copied_in("#pragma omp requires unified_shared_memory"), 0.0);
+}
+
+#[test]
+fn clauses_for_other_devices_are_passed_over() {
+    let source = "void k(int n, double *a) {\n#pragma acc parallel loop vector_length(32) device_type(host) vector_length(4) \
+        device_type(nvidia) vector_length(64)\nfor (int i = 0; i < n; i++) a[i] = 1; }";
+    assert_mentions(&Folder::with("k.c", source).text("model k.c"), &["(64)"]);
+}
+
+#[test]
+fn the_version_of_openmp_can_be_chosen() {
+    let folder = Folder::with("k.c", "double k(double x) {\n#if _OPENMP >= 202111\nx *= 2;\n#endif\nreturn x; }");
+    let flops = |options: &str| number(&folder.json(&format!("count k.c {options}"))["total"]["flops"]);
+    assert_eq!([flops(""), flops("-D_OPENMP=202111")], [0.0, 1.0]);
+}
+
+#[test]
+fn a_configuration_switches_off_steps_of_the_analysis() {
+    let source = "double k(int n, double *a) { double s = 0, t;\n#pragma acc kernels\nfor (int i = 0; i < n; i++) { t = a[i]; s += t * t; } return s; }";
+    let model = |conf: &str| Folder::with("k.c", source).and("conf", conf).text("model k.c --conf conf");
+    assert!(!model("AccReduction=1").contains("serial because"));
+    assert_mentions(&model("AccParallelization=0"), &["no directive calls it independent"]);
+    assert_mentions(&model("AccPrivatization=0"), &["t has no clause"]);
+    assert_mentions(&model("AccReduction=0"), &["s has no clause"]);
+}
