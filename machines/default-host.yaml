@@ -2,8 +2,8 @@ format: 1
 name: default-host
 description: a generic x86-64 server core at 3 GHz
 sources:
-  - Round figures typical of server cores with AVX2 and two multiply-add units; it stands for no one product.
-  - The link is PCIe 3.0 x16, 15.75 GB/s on the wire, of which pinned transfers reach about three quarters.
+  - The default host has round figures typical of server cores with AVX2 and two multiply-add units; it stands for no one product.
+  - Its link is PCIe 3.0 x16, 15.75 GB/s on the wire, of which pinned transfers reach about three quarters.
 cpu:
   cores: 8
   clock: 3 GHz

@@ -24,6 +24,9 @@ pub enum Command {
         /// A shipped name, `host`, or the paths of files that describe one machine
         #[arg(value_name = "MACHINE", required = true)]
         names: Vec<String>,
+        /// Draws its roofline into this .svg or .png file
+        #[arg(long, visible_alias = "roofline", value_name = "FILE")]
+        plot: Option<PathBuf>,
         #[command(flatten)]
         changes: Changes,
         #[command(flatten)]
@@ -93,7 +96,13 @@ impl Command {
             |changes: &Changes, names: &[String]| changes.load(&names.iter().map(String::as_str).collect::<Vec<_>>());
         match self {
             Self::List { json } => list(json),
-            Self::Show { names, changes, output } => output.show(&load(&changes, &names)?, &names),
+            Self::Show { names, plot, changes, output } => {
+                let machine = load(&changes, &names)?;
+                if let Some(path) = plot {
+                    report::roofline::chart(&machine, None)?.write(&path)?;
+                }
+                output.show(&machine, &names)
+            }
             Self::Import { files, changes, output } if output.output.is_some() || output.json => {
                 output.show(&load(&changes, &files)?, &files)
             }

@@ -15,8 +15,11 @@ pub struct Cpu {
     pub cores: u32,
     /// The clock under load.
     pub clock: Hertz,
-    /// The width of the vectors that a compiler uses.
+    /// The width of its vectors.
     pub vector: Bytes,
+    /// The width that a compiler uses unless told otherwise, if that is less.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preferred_vector: Option<Bytes>,
     /// Instructions per cycle.
     pub issue: f64,
     /// How many instructions can wait for their operands.
@@ -70,6 +73,12 @@ pub struct Cpu {
     pub tlb: Tlb,
     /// Main memory, for all cores together.
     pub dram: Dram,
+    /// The NUMA domains among which the cores and that memory are divided.
+    #[serde(default = "one")]
+    pub domains: u32,
+    /// The most that passes between memory and one instance of the last cache, in each direction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bus: Option<Bandwidth>,
     /// Main memory, as one core can use it.
     pub core_dram: CoreMemory,
     /// Starting and joining a parallel loop on one thread.
@@ -123,6 +132,10 @@ pub struct Cache {
     pub is_victim: bool,
 }
 
+fn one() -> u32 {
+    1
+}
+
 fn whole() -> f64 {
     1.0
 }
@@ -174,14 +187,45 @@ impl Cpu {
             .zip(self.caches())
             .map(|(name, cache)| (name, cache.line * self.clock * (cores / cache.stream.0)));
         let memory = [
-            ("misses in flight", self.core_dram.many_streams * cores),
-            ("DRAM", self.dram.sustained(Pattern::stream(self.l1.line)).bandwidth),
+            Some(("misses in flight", self.core_dram.many_streams * cores)),
+            self.bus_bandwidth(cores).map(|bandwidth| ("memory bus", bandwidth)),
+            Some(("DRAM", self.dram.sustained(Pattern::stream(self.l1.line)).bandwidth)),
         ];
-        caches.chain(memory).map(|(name, bandwidth)| Ceiling { name, bandwidth }).collect()
+        caches.chain(memory.into_iter().flatten()).map(|(name, bandwidth)| Ceiling { name, bandwidth }).collect()
+    }
+
+    /// Its last cache level.
+    pub fn last_cache(&self) -> &Cache {
+        self.l3.as_ref().or(self.l2.as_ref()).unwrap_or(&self.l1)
+    }
+
+    /// What the buses carry that `threads` neighbouring cores use.
+    pub fn bus_bandwidth(&self, threads: f64) -> Option<Bandwidth> {
+        self.bus.map(|bus| bus * (threads / f64::from(self.last_cache().shared_by)).ceil())
+    }
+
+    /// It with another memory behind the same controller.
+    pub(super) fn with_dram(self, mut dram: Dram) -> Self {
+        // Without timing, the latency holds the access as well as the way there.
+        let access = if self.dram.timing.is_none() { dram.latency(0.0) - dram.latency } else { Seconds(0.0) };
+        dram.latency = (self.dram.latency - access).max(Seconds(0.0));
+        Self { core_dram: self.core_memory_with(&dram), dram, ..self }
+    }
+
+    /// A core keeps as many lines under way, so its bandwidth follows the latency of `dram`.
+    pub(super) fn core_memory_with(&self, dram: &Dram) -> CoreMemory {
+        let whole = |dram: &Dram| self.last_cache().latency / self.clock + dram.latency(0.0);
+        let (slowing, own) = (whole(dram) / whole(&self.dram), self.core_dram);
+        CoreMemory {
+            one_stream: own.one_stream / slowing,
+            many_streams: own.many_streams / slowing,
+            scatter: own.scatter * slowing,
+            ..own
+        }
     }
 
     pub(super) fn summary(&self) -> Summary {
-        let last = self.l3.as_ref().or(self.l2.as_ref()).unwrap_or(&self.l1);
+        let last = self.last_cache();
         Summary {
             cores: Some(self.cores),
             clock: Some(self.clock),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::units::{Bandwidth, Bytes, Cycles, Hertz, Seconds};
+use crate::units::{Bandwidth, Bytes, Cycles, Hertz, Seconds, rounded};
 
 /// Main memory: an interface with or without timing, or only a measured bandwidth.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,15 @@ pub struct Timing {
     pub row: Bytes,
     /// How many requests the controller chooses among.
     pub queue: u32,
+    /// How many bytes of a stream stay in one bank group, unless its requests spread over all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interleave: Option<Bytes>,
+    /// How many writes are issued together, where they have a buffer of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub write_batch: Option<u32>,
+    /// Whether a row is closed after each request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes_rows: bool,
     /// Whether row and column commands can share a cycle.
     pub dual_command_bus: bool,
     /// The data of one column command.
@@ -97,6 +106,9 @@ pub struct Timing {
     /// Write command to read command.
     #[serde(rename = "tWTR")]
     pub wtr: Cycles,
+    /// What a change of rank adds.
+    #[serde(default, rename = "tRTRS")]
+    pub rank_switch: Cycles,
     /// The length of a refresh; 0 for none.
     #[serde(rename = "tRFC")]
     pub rfc: Cycles,
@@ -159,7 +171,9 @@ impl Dram {
         let useful = pattern.request / (atom * commands);
         let (share, cause) = match &self.timing {
             Some(timing) => timing.share_of_peak(
-                commands * (pattern.run.min(timing.row) / pattern.request).max(1.0),
+                commands
+                    * if timing.closes_rows { 1.0 } else { (pattern.run.min(timing.row) / pattern.request).max(1.0) },
+                atom,
                 commands,
                 pattern.written,
             ),
@@ -170,41 +184,76 @@ impl Dram {
 
     /// What a miss adds to the latency of the last cache, when this share of the requests find their row open.
     pub fn latency(&self, row_hits: f64) -> Seconds {
-        let access =
-            self.timing.as_ref().zip(self.clock).map(|(timing, clock)| {
-                (timing.cl + timing.burst + (timing.rp + timing.rcd) * (1.0 - row_hits)) / clock
-            });
+        let access = self.timing.as_ref().zip(self.clock).map(|(timing, clock)| {
+            (timing.cl
+                + timing.burst
+                + if timing.closes_rows { timing.rcd } else { (timing.rp + timing.rcd) * (1.0 - row_hits) })
+                / clock
+        });
         self.latency + access.unwrap_or_default()
     }
 }
 
 impl Timing {
+    /// Its main figures in a line.
+    pub(super) fn summary(&self) -> String {
+        let figures = [
+            ("tCCD", self.ccd),
+            ("tCCDL", self.ccd_long),
+            ("tRRD", self.rrd),
+            ("tFAW", self.faw),
+            ("tRC", self.rc),
+            ("tCL", self.cl),
+            ("tRCD", self.rcd),
+            ("tRP", self.rp),
+        ];
+        let cycles = figures.map(|(name, cycles)| format!("{name} {}", rounded(cycles.0))).join(", ");
+        format!(
+            "{} banks in {} groups; {cycles}; refresh takes {:.1}% of the time",
+            self.banks,
+            self.groups,
+            100.0 * (self.rfc / self.refi)
+        )
+    }
+
+    /// The mean cycles between column commands, when this many follow each other in a row.
+    fn gap(&self, columns: f64, atom: Bytes) -> Cycles {
+        let within_group = self.ccd.max(self.ccd_long).max(Cycles(1.0));
+        let among = |groups: f64| self.ccd.max(Cycles(1.0)).max(self.ccd_long / groups);
+        let Some(stay) = self.interleave.filter(|_| columns > 1.0) else { return among(self.groups.into()) };
+        // A stream has commands for the next group only once the queue reaches beyond the end of this one.
+        let stays_in_view = f64::from(self.queue) / (stay / atom).min(columns * (stay / self.row).max(1.0));
+        let shared = (2.0 * stays_in_view).min(1.0);
+        among((2.0 * stays_in_view).clamp(2.0, f64::from(self.groups).max(2.0))) * shared
+            + within_group * (1.0 - shared)
+    }
+
     /// The share of the peak that is reached with `columns` commands per opening of a row, and what binds.
-    fn share_of_peak(&self, columns: f64, commands_per_request: f64, written: f64) -> (f64, &'static str) {
-        let fastest = self.ccd.max(Cycles(1.0));
-        let ranks = f64::from(self.ranks);
-        let gap = fastest.max(self.ccd_long / f64::from(self.groups));
-        let close = if written > 0.0 { self.wtp * written + self.rtp * (1.0 - written) } else { self.rtp };
+    fn share_of_peak(&self, columns: f64, atom: Bytes, commands_per_request: f64, written: f64) -> (f64, &'static str) {
+        let (fastest, ranks, gap) = (self.ccd.max(Cycles(1.0)), f64::from(self.ranks), self.gap(columns, atom));
+        let close = self.wtp * written + self.rtp * (1.0 - written);
         let open_to_open = self
             .rc
             .max(self.ras + self.rp)
             .max(self.rcd + fastest.max(self.ccd_long) * (columns - 1.0) + close + self.rp);
+        // The controller turns the bus round once for each batch of writes, or else for each queue of requests.
+        let round =
+            self.write_batch.map_or(f64::from(self.queue), |batch| f64::from(batch) / written) * commands_per_request;
+        let turning =
+            (self.rtw + self.wtr - gap * 2.0).max(Cycles(0.0)) / round * f64::from(written > 0.0 && written < 1.0);
         let constraints = [
-            (gap * columns, "column commands (tCCD)"),
+            (
+                (gap + turning) * columns + self.rank_switch * (1.0 - 1.0 / ranks),
+                if gap > fastest { "column commands in one bank group (tCCDL)" } else { "column commands (tCCD)" },
+            ),
             (self.rrd.max(self.faw / 4.0) / ranks, "row activations (tRRD, tFAW)"),
             (open_to_open / (f64::from(self.banks) * ranks), "the bank cycle (tRC)"),
             (Cycles(if self.dual_command_bus { columns.max(2.0) } else { columns + 2.0 }), "the command bus"),
         ];
         let (period, cause) =
             constraints.into_iter().rev().max_by(|a, b| a.0.0.total_cmp(&b.0.0)).unwrap_or(constraints[0]);
-        // The controller turns the bus round once for each queue of requests.
-        let round = gap * (f64::from(self.queue) * commands_per_request);
-        let turning = if written > 0.0 && written < 1.0 {
-            round / (round + (self.rtw + self.wtr - gap * 2.0).max(Cycles(0.0)))
-        } else {
-            1.0
-        };
-        let refreshing = if self.rfc.0 > 0.0 { (1.0 - self.rfc / self.refi).max(f64::EPSILON) } else { 1.0 };
-        (fastest * columns / period * turning * refreshing, cause)
+        // A refresh also closes every row, and the first access after it must open one.
+        let lost = if self.rfc.0 > 0.0 { (self.rfc + self.rp + self.rcd) / self.refi } else { 0.0 };
+        (fastest * columns / period * (1.0 - lost).max(f64::EPSILON), cause)
     }
 }

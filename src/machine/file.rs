@@ -137,12 +137,16 @@ fn line_of(text: &str, key: &str) -> u32 {
     })
 }
 
-fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<PathBuf>) -> Result<Value> {
-    let at = |key: &str| Location { line: line_of(text, key), ..Location::of_file(path) };
-    let mut tree: Value = serde_yaml::from_str(text).map_err(|fault| {
+pub(super) fn parse_yaml(text: &str, path: &Path) -> Result<Value> {
+    serde_yaml::from_str(text).map_err(|fault| {
         let line = fault.location().map_or(0, |place| place.line() as u32);
         Error::new(format!("this is not valid YAML: {fault}")).at(&Location { line, ..Location::of_file(path) })
-    })?;
+    })
+}
+
+fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<PathBuf>) -> Result<Value> {
+    let at = |key: &str| Location { line: line_of(text, key), ..Location::of_file(path) };
+    let mut tree = parse_yaml(text, path)?;
     match tree.get("format").and_then(Value::as_u64) {
         Some(version) if version > FORMAT_VERSION.into() => {
             return Err(Error::new(format!(
@@ -204,13 +208,16 @@ fn with_base(text: &str, path: &Path, progress: &dyn Progress, chain: &mut Vec<P
     Ok(merged)
 }
 
-/// Lays `changes` over `base`: mappings merge, lists join and other values replace.
+/// Lays `changes` over `base`: mappings merge, lists join, the newer entries first, and other values replace.
 pub(super) fn merge(base: &mut Value, changes: Value) {
     match (base, changes) {
         (Value::Mapping(base), Value::Mapping(changes)) => {
             changes.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
         }
-        (Value::Sequence(base), Value::Sequence(more)) => base.extend(more),
+        (Value::Sequence(base), Value::Sequence(mut more)) => {
+            more.append(base);
+            *base = more;
+        }
         (base, replacement) => *base = replacement,
     }
 }

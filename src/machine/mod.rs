@@ -4,6 +4,7 @@
 
 mod aspen;
 pub mod calibrate;
+mod combine;
 mod cpu;
 mod dram;
 mod export;
@@ -79,9 +80,22 @@ pub struct Hardware {
     /// Whether `cpu` only stands in for the host of a GPU, so that every parallel region is offloaded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub offloads_all: bool,
+    /// Which part of `cpu` its source did not give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assumed: Option<Assumed>,
     /// How an importer arrived at its figures. Not stored.
     #[serde(skip)]
     pub derivations: Vec<Derivation>,
+}
+
+/// A part of a CPU that takes default figures, and so has no headline.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Assumed {
+    /// All but its memory.
+    Processor,
+    /// The width of its vectors.
+    Arithmetic,
 }
 
 /// A path between memories.
@@ -119,23 +133,42 @@ impl Link {
 }
 
 impl Machine {
-    /// The machine that the user names: `host`, a shipped one, or files, with `changes` applied.
+    /// The machine that the user names, with `changes` applied: `host`, a shipped one or a file. Several make up one
+    /// machine, and so does a name such as `epyc-9654+a100`.
     pub fn load(names: &[&str], changes: &[Change], progress: &dyn calibrate::Progress) -> Result<Self> {
-        let (mut hardware, changes) = match names {
-            [HOST] => (calibrate::host(progress)?, changes.to_vec()),
-            [name] if shipped_names().any(|known| known == *name) => (shipped::load(name)?, changes.to_vec()),
-            [name] if Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("aspen")) => {
-                if let Some(change) = changes.first() {
-                    return Err(Error::new(format!("an Aspen machine has no key `{}`", change.key))
-                        .help("set its params with -p"));
+        let is_aspen =
+            |name: &&str| Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("aspen"));
+        let names: Vec<&str> = names
+            .iter()
+            .flat_map(|name| if Path::new(name).exists() { vec![*name] } else { name.split('+').collect() })
+            .collect();
+        match (names.iter().any(is_aspen), &names[..], changes.first()) {
+            (false, ..) => {}
+            (_, [name], None) => return AspenMachine::read(Path::new(name)).map(Self::Aspen),
+            (_, [_], Some(change)) => {
+                return Err(
+                    Error::new(format!("an Aspen machine has no key `{}`", change.key)).help("set its params with -p")
+                );
+            }
+            _ => return Err(Error::new("an Aspen machine cannot be combined with another").help("name it alone")),
+        }
+        let is_named = |name: &str| name == HOST || shipped_names().any(|known| known.eq_ignore_ascii_case(name));
+        let (mut parts, mut changes) = (Vec::new(), changes.to_vec());
+        for group in names.chunk_by(|a, b| !is_named(a) && !is_named(b)) {
+            match group {
+                [HOST] => parts.push(calibrate::host(progress)?),
+                [name] if is_named(name) => parts.push(shipped::load(&name.to_lowercase())?),
+                [name] if !Path::new(name).exists() && !name.contains(['/', '.']) => {
+                    return Err(Error::unknown("machine", name, shipped_names().chain([HOST])));
                 }
-                return AspenMachine::read(Path::new(name)).map(Self::Aspen);
+                _ => parts.extend(import::read(
+                    &group.iter().map(Path::new).collect::<Vec<_>>(),
+                    &mut changes,
+                    progress,
+                )?),
             }
-            [name] if !Path::new(name).exists() && !name.contains(['/', '.']) => {
-                return Err(Error::unknown("machine", name, shipped_names().chain([HOST])));
-            }
-            _ => import::read(&names.iter().map(Path::new).collect::<Vec<_>>(), changes, progress)?,
-        };
+        }
+        let mut hardware = parts.into_iter().reduce(Hardware::with).ok_or_else(|| Error::new("no machine is named"))?;
         hardware.complete()?;
         Ok(Self::Hardware(Box::new(hardware.changed(&changes)?)))
     }
@@ -182,19 +215,33 @@ impl Hardware {
 
     /// The memory of its main processor, and the bytes of one request to it.
     pub fn main_memory(&self) -> Option<(&Dram, Bytes)> {
-        self.gpu
-            .as_ref()
-            .map(|gpu| (&gpu.dram, gpu.request()))
-            .or(self.cpu.as_ref().map(|cpu| (&cpu.dram, cpu.l1.line)))
+        self.gpu.as_ref().map(|gpu| (&gpu.dram, gpu.request())).or(self.cpu.as_ref().map(|cpu| {
+            // A memory on its own is asked for whole bursts.
+            let burst = cpu.dram.atom.filter(|_| self.assumed == Some(Assumed::Processor));
+            (&cpu.dram, burst.unwrap_or(cpu.l1.line))
+        }))
     }
 
     /// Every limit on a stream of reads by all cores of its main processor, from the cores outwards.
     pub fn ceilings(&self) -> Vec<Ceiling> {
+        if let Some((dram, request)) = self.main_memory().filter(|_| self.assumed == Some(Assumed::Processor)) {
+            return vec![Ceiling { name: "DRAM", bandwidth: dram.sustained(Pattern::stream(request)).bandwidth }];
+        }
         self.gpu.as_ref().map(Gpu::ceilings).or(self.cpu.as_ref().map(Cpu::ceilings)).unwrap_or_default()
     }
 
     /// Its headline figures.
     pub fn summary(&self) -> Summary {
-        self.gpu.as_ref().map(Gpu::summary).or_else(|| self.cpu.as_ref().map(Cpu::summary)).unwrap_or_default()
+        let own = self.cpu.as_ref().map(Cpu::summary).unwrap_or_default();
+        match (&self.gpu, self.assumed) {
+            (Some(gpu), _) => gpu.summary(),
+            (None, Some(Assumed::Processor)) => Summary {
+                clock: self.cpu.as_ref().and_then(|cpu| cpu.dram.clock),
+                peak_dram: own.peak_dram,
+                ..Summary::default()
+            },
+            (None, Some(Assumed::Arithmetic)) => Summary { peak_single: None, peak_double: None, ..own },
+            (None, None) => own,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! General checks that a description could be real hardware.
 
-use super::{Dram, Gpu, Hardware, Pattern};
-use crate::units::{Bandwidth, Seconds, rounded};
+use super::{Ceiling, Dram, Gpu, Hardware, Pattern};
+use crate::units::{Bandwidth, Bytes, Seconds, rounded};
 
 /// No DRAM channel moves more: the widest are HBM pseudo-channels and 64-bit GDDR7, near 250 GB/s.
 const FASTEST_CHANNEL: Bandwidth = Bandwidth(260e9);
@@ -15,8 +15,17 @@ const NOTABLE_SHORTFALL: f64 = 0.75;
 impl Hardware {
     /// What about it is not plausible hardware, or would surprise someone who takes its figures at face value.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<String> =
-            self.cpu.iter().flat_map(|cpu| dram_warnings(&cpu.dram, cpu.peak_flops(4.0))).collect();
+        let mut warnings: Vec<String> = self
+            .cpu
+            .iter()
+            .flat_map(|cpu| {
+                let peak_flops = if self.assumed.is_some() { f64::INFINITY } else { cpu.peak_flops(4.0) };
+                let narrow_bus = cpu
+                    .bus_bandwidth(cpu.cores.into())
+                    .and_then(|bus| shortfall(&Ceiling { name: "memory bus", bandwidth: bus }, &cpu.dram, cpu.l1.line));
+                dram_warnings(&cpu.dram, peak_flops).into_iter().chain(narrow_bus)
+            })
+            .collect();
         warnings.extend(self.gpu.iter().flat_map(gpu_warnings));
         warnings
     }
@@ -52,6 +61,17 @@ fn dram_warnings(dram: &Dram, peak_flops: f64) -> Vec<String> {
     warnings
 }
 
+/// What to say of a limit that lies well below what the DRAM sustains.
+fn shortfall(ceiling: &Ceiling, dram: &Dram, request: Bytes) -> Option<String> {
+    let (Ceiling { name, bandwidth }, from_dram) = (ceiling, dram.sustained(Pattern::stream(request)).bandwidth);
+    (*bandwidth < from_dram * NOTABLE_SHORTFALL).then(|| {
+        format!(
+            "the {name} caps reads at {:.1} GB/s, well below the {from_dram} that the DRAM sustains",
+            bandwidth.0 / 1e9
+        )
+    })
+}
+
 fn gpu_warnings(gpu: &Gpu) -> Vec<String> {
     let mut warnings = dram_warnings(&gpu.dram, gpu.peak_flops(&gpu.single));
     if let Some(cache) = gpu.l2.as_ref().filter(|cache| !cache.caches_global) {
@@ -61,18 +81,8 @@ fn gpu_warnings(gpu: &Gpu) -> Vec<String> {
         ));
     }
     let from_dram = gpu.dram.sustained(Pattern::stream(gpu.request())).bandwidth;
-    if let Some(lowest) = gpu
-        .ceilings()
-        .into_iter()
-        .min_by(|a, b| a.bandwidth.0.total_cmp(&b.bandwidth.0))
-        .filter(|lowest| lowest.bandwidth < from_dram * NOTABLE_SHORTFALL)
-    {
-        warnings.push(format!(
-            "the {} caps reads at {:.1} GB/s, well below the {from_dram} that the DRAM sustains",
-            lowest.name,
-            lowest.bandwidth.0 / 1e9
-        ));
-    }
+    let lowest = gpu.ceilings().into_iter().min_by(|a, b| a.bandwidth.0.total_cmp(&b.bandwidth.0));
+    warnings.extend(lowest.and_then(|lowest| shortfall(&lowest, &gpu.dram, gpu.request())));
     if let Some(atom) = gpu.dram.atom.filter(|atom| gpu.request() < *atom * NOTABLE_SHORTFALL) {
         warnings.push(format!(
             "each request of {} takes a DRAM burst of {}, so reads reach at most {from_dram}",

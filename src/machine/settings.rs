@@ -7,8 +7,8 @@ use super::file::{figures, merge};
 use crate::error::{Error, Result};
 
 /// Keys that can be set although the machine does not have them yet.
-const OPTIONAL: [&str; 6] =
-    ["power", "price", "cpu.dram.capacity", "gpu.dram.capacity", "network.bandwidth", "network.latency"];
+const OPTIONAL: [&str; 7] =
+    ["power", "price", "cpu.bus", "cpu.dram.capacity", "gpu.dram.capacity", "network.bandwidth", "network.latency"];
 
 /// A new value for one key of a machine.
 #[derive(Clone, Debug, PartialEq)]
@@ -96,11 +96,18 @@ impl Hardware {
         if let (Some(before), Some(after)) = (&self.cpu, &mut changed.cpu) {
             let pattern = super::Pattern::stream(before.l1.line);
             let ratio = after.dram.sustained(pattern).bandwidth / before.dram.sustained(pattern).bandwidth;
-            if after.core_dram == before.core_dram && before.dram.peak().is_none() {
+            if after.core_dram == before.core_dram && before.dram.latency(0.0) != after.dram.latency(0.0) {
+                after.core_dram = before.core_memory_with(&after.dram);
+            } else if after.core_dram == before.core_dram && before.dram.peak().is_none() {
                 (after.core_dram.one_stream, after.core_dram.many_streams) =
                     (before.core_dram.one_stream * ratio, before.core_dram.many_streams * ratio);
                 after.core_dram.write = before.core_dram.write / ratio;
             }
+        }
+        for key in changes.iter().filter_map(|change| self.full_key(&change.key).ok()) {
+            changed.assumptions.retain(|text| !text.contains(&format!("--set {key}=")));
+            changed.cpu.iter_mut().filter(|_| key == "cpu.vector").for_each(|cpu| cpu.preferred_vector = None);
+            changed.assumed.take_if(|assumed| *assumed == super::Assumed::Arithmetic && key == "cpu.vector");
         }
         changed.derivations = if changes.is_empty() { self.derivations.clone() } else { Vec::new() };
         Ok(changed)

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::Hardware;
 use super::calibrate::Silent;
-use crate::error::Result;
+use super::{Cpu, Hardware};
+use crate::error::{Error, Result};
 
 macro_rules! machines {
     ($($name:literal),* $(,)?) => {
@@ -12,7 +12,20 @@ macro_rules! machines {
     };
 }
 
-const MACHINES: &[(&str, &str)] = machines!["default-host", "gtx480"];
+const MACHINES: &[(&str, &str)] = machines![
+    "default-host",
+    "epyc-9654",
+    "xeon-8480",
+    "graviton3",
+    "gtx480",
+    "v100",
+    "a100",
+    "h100",
+    "h100-sxm",
+    "mi210",
+    "gpu-node",
+    "cluster"
+];
 
 /// The names of the shipped machines.
 pub fn shipped_names() -> impl Iterator<Item = &'static str> {
@@ -30,4 +43,10 @@ pub(super) fn load(name: &str) -> Result<Hardware> {
 /// The host and link of a GPU that comes alone, and the source of whatever else a format leaves out.
 pub(super) fn default_host() -> Result<Hardware> {
     load("default-host")
+}
+
+/// The CPU of that host, and what it is.
+pub(super) fn typical_cpu() -> Result<(Cpu, String)> {
+    let host = default_host()?;
+    Ok((host.cpu.ok_or_else(|| Error::new("the default host has no CPU"))?, host.description))
 }

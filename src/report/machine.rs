@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use super::Table;
 use crate::error::Result;
-use crate::machine::{Cpu, Dram, Gpu, Hardware, Link, Machine, Pattern, Summary};
+use crate::machine::{Assumed, Cpu, Dram, Gpu, Hardware, Link, Machine, Pattern, Summary};
 use crate::units::{Bytes, rounded, with_prefix};
+
+/// The share of writes in a mixed pattern, as in adding two arrays into a third.
+const WRITTEN_IN_MIX: f64 = 1.0 / 3.0;
 
 fn peaks(table: &mut Table, single: f64, double: f64) {
     table.push([
@@ -16,11 +19,12 @@ fn peaks(table: &mut Table, single: f64, double: f64) {
 
 fn dram(table: &mut Table, dram: &Dram, request: Bytes) {
     let (stream, random) = (dram.sustained(Pattern::stream(request)), dram.sustained(Pattern::random(request)));
-    let capacity = dram.capacity.map(|capacity| format!("{capacity}, ")).unwrap_or_default();
+    let capacity = dram.capacity.map(|capacity| format!("{}, ", capacity.exact())).unwrap_or_default();
     match (dram.peak(), dram.channels, dram.clock) {
-        (Some(peak), Some(channels), Some(clock)) => {
-            table.push(["DRAM".to_owned(), format!("{capacity}{channels} channels at {clock}, peak {peak}")])
-        }
+        (Some(peak), Some(channels), Some(clock)) => table.push([
+            "DRAM".to_owned(),
+            format!("{capacity}{channels} channel{} at {clock}, peak {peak}", if channels == 1 { "" } else { "s" }),
+        ]),
         _ => table.push(["DRAM".to_owned(), format!("{capacity}{} measured", stream.bandwidth)]),
     }
     if dram.peak().is_some() {
@@ -39,7 +43,16 @@ fn dram(table: &mut Table, dram: &Dram, request: Bytes) {
 }
 
 fn cpu(table: &mut Table, cpu: &Cpu) {
-    table.push(["CPU".to_owned(), format!("{} cores at {}, vectors of {}", cpu.cores, cpu.clock, cpu.vector.exact())]);
+    table.push([
+        "CPU".to_owned(),
+        format!(
+            "{} core{} at {}, vectors of {}",
+            cpu.cores,
+            if cpu.cores == 1 { "" } else { "s" },
+            cpu.clock,
+            cpu.vector.exact()
+        ),
+    ]);
     peaks(table, cpu.peak_flops(4.0), cpu.peak_flops(8.0));
     table.push([
         "latency".to_owned(),
@@ -107,7 +120,12 @@ fn list(title: &str, lines: impl IntoIterator<Item = String>) -> String {
 fn hardware_text(hardware: &Hardware) -> String {
     let mut figures = Table::new(["", ""]);
     hardware.gpu.iter().for_each(|device| gpu(&mut figures, device));
-    hardware.cpu.iter().filter(|_| !hardware.offloads_all).for_each(|processor| cpu(&mut figures, processor));
+    hardware.cpu.iter().filter(|_| !hardware.offloads_all).for_each(|processor| {
+        match (hardware.assumed, hardware.main_memory()) {
+            (Some(Assumed::Processor), Some((memory, request))) => dram(&mut figures, memory, request),
+            _ => cpu(&mut figures, processor),
+        }
+    });
     for (name, Link { bandwidth, latency }) in [("link", hardware.link), ("network", hardware.network)]
         .into_iter()
         .filter_map(|(name, link)| Some((name, link?)))
@@ -206,6 +224,8 @@ pub fn json(machine: &Machine) -> Result<Value> {
             let details = json!({
                 "sustained_dram_bytes_per_s": sustained(Pattern::stream),
                 "random_dram_bytes_per_s": sustained(Pattern::random),
+                "mixed_dram_bytes_per_s": sustained(|request| Pattern { written: WRITTEN_IN_MIX, ..Pattern::stream(request) }),
+                "random_mixed_dram_bytes_per_s": sustained(|request| Pattern { written: WRITTEN_IN_MIX, ..Pattern::random(request) }),
                 "description": hardware.description,
                 "ceilings": ceilings,
                 "warnings": hardware.warnings(),

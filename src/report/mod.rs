@@ -5,8 +5,9 @@
 pub mod counts;
 pub mod machine;
 pub mod model;
-mod plot;
+pub mod plot;
 pub mod prediction;
+pub mod roofline;
 mod table;
 pub mod verification;
 

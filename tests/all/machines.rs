@@ -82,3 +82,54 @@ fn every_shipped_machine_is_plausible() {
         assert!(!shown["sources"].as_array().unwrap().is_empty());
     }
 }
+
+const EXAMPLES: &str = "$ROOT/machines/simulators";
+
+#[test]
+fn a_gem5_config_says_what_it_lacks_and_takes_its_own_names() {
+    let show = |options: &str| Folder::new().json(&format!("machine show {EXAMPLES}/gem5.ini {options}"));
+    let shown = show("");
+    assert_eq!(
+        ["cores", "clock_hz", "peak_dram_bytes_per_s", "last_level_cache_bytes"].map(|key| number(&shown[key]).round()),
+        [2.0, 2e9, 25.6e9, 1048576.0]
+    );
+    assert!(shown["peak_dp_flops"].is_null());
+    assert_mentions(&shown["assumptions"].to_string(), &["--set cpu.vector"]);
+    assert_close(number(&show("--set vector=32B")["peak_dp_flops"]), 2.0 * 2e9 * 4.0 * 4.0, 1e-9);
+    assert_eq!(number(&show("--set system.l2.size=2MB")["last_level_cache_bytes"]), 2097152.0);
+}
+
+#[test]
+fn a_memory_from_one_file_serves_a_processor_from_another() {
+    let folder = Folder::new();
+    let memory = format!("{EXAMPLES}/ddr4-2933.ini");
+    assert!(folder.json(&format!("machine show {memory}"))["cores"].is_null());
+    for processor in [&format!("{EXAMPLES}/gem5.ini"), "epyc-9654", "v100"] {
+        let [alone, both] = [processor.to_owned(), format!("{memory} {processor}")]
+            .map(|names| folder.json(&format!("machine show {names}")));
+        assert_eq!(both["cores"], alone["cores"]);
+        assert_close(number(&both["peak_dram_bytes_per_s"]), 2.0 * 64.0 / 4.0 / 0.682e-9, 1e-9);
+    }
+    let time =
+        |change: &str| folder.seconds(&format!("$ROOT/models/stencil.c -p n=20000 -m epyc-9654+{memory} {change}"));
+    assert_close(time("--set tCK=1.364"), 2.0 * time(""), 0.05);
+    assert!(time("--set tRC=5000") > 1.2 * time(""));
+}
+
+#[test]
+fn a_node_prices_host_code_kernels_and_transfers() {
+    let source = "void k(int n, double *a) {\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) a[i] = i;
+        #pragma acc parallel loop copy(a[0:n])\nfor (int i = 0; i < n; i++) a[i] *= 2; }";
+    for machine in ["gpu-node".to_owned(), format!("xeon-8480+{EXAMPLES}/gpgpusim.config")] {
+        let predicted = Folder::with("k.c", source).json(&format!("predict k.c -p n=1e8 -m {machine}"));
+        assert_eq!([&predicted["regions"][0]["runs_on"], &predicted["regions"][1]["runs_on"]], ["cpu", "gpu"]);
+        assert!(number(&predicted["transfer_seconds"]) > 1.6e9 / 64e9);
+    }
+}
+
+#[test]
+fn a_roofline_is_drawn() {
+    let folder = Folder::new();
+    folder.text("machine show a100 --plot roof.svg");
+    assert_mentions(&folder.read("roof.svg"), &["DRAM 1.40 TB/s", "double 9.75 Tflop/s"]);
+}

@@ -206,6 +206,7 @@ impl Fit<'_> {
             clock: results.clock,
             vector: Bytes(8.0 * lanes)
                 .max(Bytes(results.series("compiled_multiply").first().map_or(16.0, |(bytes, _)| *bytes))),
+            preferred_vector: None,
             issue: results.per_cycle("issue")?,
             window: typical.window,
             add,
@@ -247,6 +248,8 @@ impl Fit<'_> {
                 latency: time(results.time("chase", memory)? - results.time("chase", memory - 1)?),
                 ..Dram::default()
             },
+            bus: None,
+            domains: system::memory_domains(),
             core_dram: CoreMemory {
                 one_stream: rate("one_stream", memory)?,
                 many_streams: rate("many_streams", memory)?,
@@ -276,7 +279,7 @@ pub(super) fn hardware(lines: &str, geometries: &[Geometry], compiler: &str) -> 
         }
     }
     results.clock = Hertz(significant(1.0 / results.time("cycle", 0)?.0));
-    let typical = shipped::default_host()?.cpu.ok_or_else(|| Error::new("the default host has no CPU"))?;
+    let typical = shipped::typical_cpu()?.0;
     let mut fit = Fit { results: &results, derivations: Vec::new() };
     let cpu = fit.cpu(geometries, &typical)?;
     let unreported = geometries.iter().any(|geometry| !geometry.is_reported);

@@ -57,6 +57,11 @@ pub(super) fn processor_name() -> String {
     listed("/proc/cpuinfo", &["model name"]).unwrap_or_else(|| std::env::consts::ARCH.to_owned()) + &model
 }
 
+/// The NUMA domains that hold processors.
+pub(super) fn memory_domains() -> u32 {
+    field(Path::new("/sys/devices/system/node/has_cpu")).map_or(1, |list| list_length(&list)).min(cores())
+}
+
 /// How much memory the host has.
 pub fn host_memory() -> Option<Bytes> {
     listed("/proc/meminfo", &["MemTotal"])?.replace("kB", "KiB").parse().ok()

@@ -1,4 +1,4 @@
-//! The options of a GPGPU-Sim run, under one spelling for every version, with the lines that set them.
+//! The options of a simulator's run, with the lines that set them. GPGPU-Sim's have one spelling for every version.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -20,6 +20,7 @@ const DEEPEST_INCLUDE: usize = 16;
 #[derive(Default)]
 pub(super) struct Options {
     values: HashMap<String, (String, Location)>,
+    sections: Vec<String>,
     /// The lines read since the last derivation.
     lines: RefCell<BTreeSet<Location>>,
     /// Every name that was asked for, set or not.
@@ -97,6 +98,33 @@ impl Options {
                 self.values.insert(format!("booksim.{key}"), (value.to_owned(), at));
             }
         }
+    }
+
+    /// Adds the entries of an INI file, each under its section, a dot and its key.
+    pub fn add_ini(&mut self, path: &Path, text: &str) {
+        let file = Location::of_file(path);
+        for pair in Grammar::parse(Rule::ini, text).into_iter().flatten() {
+            let at = Location { line: pair.line_col().0 as u32, ..file.clone() };
+            if pair.as_rule() == Rule::section {
+                self.sections.push(pair.as_str().trim().to_owned());
+            } else if let [key, value] = pair.into_inner().map(|part| part.as_str().trim()).collect::<Vec<_>>()[..] {
+                let section = self.sections.last().map_or("", String::as_str);
+                self.values.insert(format!("{section}.{key}"), (value.to_owned(), at));
+            }
+        }
+    }
+
+    pub fn sections(&self) -> &[String] {
+        &self.sections
+    }
+
+    /// A value, without counting as a use.
+    pub fn peek(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(|(value, _)| value.as_str())
+    }
+
+    pub fn location(&self, name: &str) -> Location {
+        self.values.get(name).map(|(_, at)| at.clone()).unwrap_or_default()
     }
 
     pub fn set(&mut self, name: &str, value: &str) {

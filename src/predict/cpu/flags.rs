@@ -54,7 +54,7 @@ impl Optimisation {
         Self {
             level,
             vectorises: level > 0 && switch("tree-vectorize").or(switch("vectorize")).unwrap_or(level == 3),
-            vector: preferred.map_or(widest, |preferred| preferred.min(widest)),
+            vector: preferred.or(cpu.preferred_vector).map_or(widest, |preferred| preferred.min(widest)),
             fuses: cpu.fma.is_some()
                 && level > 1
                 && (is_tuned || last("-mfma").is_some())

@@ -183,7 +183,10 @@ impl<'a> Traffic<'a> {
                     let on_core =
                         (per_line * streamed + cpu.core_dram.scatter * scattered + cpu.core_dram.write * written)
                             * team.share;
-                    on_core.max(self.shared_dram_time(line, streamed, scattered, written))
+                    let on_bus = cpu
+                        .bus_bandwidth(team.threads)
+                        .map_or(Seconds(0.0), |bus| line * (streamed + scattered).max(written) / bus);
+                    on_core.max(on_bus).max(self.shared_dram_time(line, streamed, scattered, written))
                 }
             };
             let crossing: f64 = own().map(|(_, misses)| misses.read[level - 1] + misses.written[level - 1]).sum();

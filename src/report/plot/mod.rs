@@ -42,13 +42,14 @@ const LETTER: f64 = 7.4;
 /// A PNG is drawn at this many pixels a point.
 const PNG_ZOOM: f64 = 2.0;
 
-pub(super) struct Chart {
-    pub title: String,
-    pub x: Axis,
-    pub y: Axis,
-    pub series: Vec<Series>,
+/// A plot that is ready to be drawn.
+pub struct Chart {
+    pub(super) title: String,
+    pub(super) x: Axis,
+    pub(super) y: Axis,
+    pub(super) series: Vec<Series>,
     /// Draws the line of equality with a band this wide, on equal logarithmic axes.
-    pub band: Option<f64>,
+    pub(super) band: Option<f64>,
 }
 
 pub(super) struct Axis {
@@ -74,6 +75,10 @@ pub(super) enum Look {
 impl Axis {
     pub fn new(name: &str, unit: &'static str) -> Self {
         Self { name: name.to_owned(), unit, is_log: false }
+    }
+
+    pub fn log(name: &str, unit: &'static str) -> Self {
+        Self { is_log: true, ..Self::new(name, unit) }
     }
 }
 
@@ -150,11 +155,23 @@ impl Chart {
 
     /// Writes `name.svg` and `name.png` into `folder`.
     pub fn save(&self, folder: &Path, name: &str) -> Result<()> {
-        files::write(&folder.join(format!("{name}.svg")), self.svg()?)?;
+        ["svg", "png"].into_iter().try_for_each(|format| self.write(&folder.join(format!("{name}.{format}"))))
+    }
+
+    /// Writes it in the format that the extension of `path` names.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "svg" => return files::write(path, self.svg()?),
+            "png" => {}
+            _ => {
+                return Err(Error::new(format!("cannot draw a plot as {}", path.display()))
+                    .help("end its name in .svg or .png"));
+            }
+        }
         let scratch = files::scratch_folder()?;
         let draft = scratch.path().join("plot.png");
         self.draw(BitMapBackend::new(&draft, ((PAGE.0 * PNG_ZOOM) as u32, (PAGE.1 * PNG_ZOOM) as u32)), PNG_ZOOM)?;
-        files::write(&folder.join(format!("{name}.png")), std::fs::read(&draft).map_err(drawing_failed)?)
+        files::write(path, std::fs::read(&draft).map_err(drawing_failed)?)
     }
 
     fn scales(&self) -> (Scale, Scale) {

@@ -91,6 +91,10 @@ impl Config<'_> {
             groups: groups.max(1.0) as u32,
             row: Bytes(reach(&['C', 'S'], 2048.0)),
             queue: if options.number("dram_scheduler", 1.0)? == 0.0 { 1 } else { queue as u32 },
+            interleave: None,
+            write_batch: None,
+            closes_rows: false,
+            rank_switch: Cycles(0.0),
             dual_command_bus: options.switch("dram_dual_bus_interface", false)?,
             burst: Cycles(burst),
             ccd: Cycles(ccd),
@@ -109,6 +113,7 @@ impl Config<'_> {
             rfc: Cycles(0.0),
             refi: Cycles(1.0),
         };
+        options.derived("DRAM timing", timing.summary());
         Ok(Dram { atom: Some(atom), timing: Some(timing), ..interface })
     }
 }

@@ -4,11 +4,10 @@ mod caches;
 mod dram;
 mod units;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::options::{Options, canonical};
 use crate::error::{Error, Location, Result};
-use crate::machine::file::FORMAT_VERSION;
 use crate::machine::{Change, Gpu, Hardware, Interconnect};
 use crate::units::{Bytes, Cycles, Hertz, Seconds};
 
@@ -37,7 +36,13 @@ pub(super) fn recognises(text: &str) -> bool {
     text.lines().any(|line| line.trim_start().starts_with("-gpgpu_") || line.trim_start().starts_with("-config "))
 }
 
-pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(Hardware, Vec<Change>)> {
+/// Whether `text` only adds to a config: trace options, or the assignments of an interconnect file.
+pub(super) fn is_companion(text: &str) -> bool {
+    !recognises(text)
+        && text.lines().map(str::trim_start).any(|line| line.starts_with('-') || line.starts_with("topology"))
+}
+
+pub(super) fn read(files: &[(PathBuf, String)], changes: &mut Vec<Change>) -> Result<Hardware> {
     let mut options = Options::default();
     let (configs, networks): (Vec<_>, Vec<_>) =
         files.iter().partition(|(_, text)| text.lines().any(|line| line.trim_start().starts_with('-')));
@@ -63,15 +68,13 @@ pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(H
     }
     // A first reading tells which names are the simulator's own.
     let _ = Config::new(&options).gpu();
-    let is_option = |change: &&Change| {
+    let is_option = |change: &mut Change| {
         change.key.starts_with('-')
             || change.key.starts_with("gpgpu_")
             || options.has(&canonical(&change.key))
             || options.was_asked(&canonical(&change.key))
     };
-    let (own, others): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(is_option);
-    let others = others.into_iter().cloned().collect();
-    for change in own {
+    for change in changes.extract_if(.., is_option).collect::<Vec<_>>() {
         if !options.has(&canonical(&change.key))
             && !options.was_asked(&canonical(&change.key))
             && canonical(&change.key) != "perf_sim_memcpy"
@@ -86,10 +89,7 @@ pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(H
     }
     options.forget_derivations();
     let gpu = Config::new(&options).gpu()?;
-    let hardware = Hardware {
-        format: FORMAT_VERSION,
-        name: name_of(main),
-        description: "a GPU as GPGPU-Sim simulates it".to_owned(),
+    Ok(Hardware {
         sources: files
             .iter()
             .map(|(path, _)| path.file_name().unwrap_or_default().to_string_lossy().into_owned())
@@ -97,16 +97,8 @@ pub(super) fn read(files: &[(PathBuf, String)], changes: &[Change]) -> Result<(H
         assumptions,
         gpu: Some(gpu),
         derivations: options.into_derivations(),
-        ..Hardware::default()
-    };
-    Ok((hardware, others))
-}
-
-/// Configs are nearly all called `gpgpusim.config`, so the folder names them.
-fn name_of(path: &Path) -> String {
-    let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let stem = path.file_stem().filter(|stem| *stem != "gpgpusim").or_else(|| whole.parent()?.file_name());
-    stem.map_or("gpgpusim".into(), |name| name.to_string_lossy().into_owned())
+        ..super::described(main, "a GPU as GPGPU-Sim simulates it")
+    })
 }
 
 impl<'a> Config<'a> {
