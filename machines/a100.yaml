@@ -10,6 +10,7 @@ gpu:
   cores: 108
   clock: 1410 MHz
   shared_memory: 164 KiB
+  block_turnover: 370
   l1: {size: 192 KiB, latency: 36}
   l2: {size: 40 MiB, width: 64 B, clock: 1.41 GHz}
   interconnect: {clock: 1410 MHz, slices_per_channel: 3, latency: 177}

@@ -28,6 +28,7 @@ gpu:
   dram: {capacity: 64 GiB, channels: 32, clock: 1.6 GHz, atom: 32 B, interval: 1, efficiency: 0.84, latency: 247 ns}
   controller: 0
   launch: 5 µs
+  block_turnover: 560
   launch_cycles: 0
   block_launch: 0
   overlapped_trips: 4

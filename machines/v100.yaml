@@ -4,7 +4,7 @@ description: NVIDIA Tesla V100 SXM2 16 GB (Volta)
 sources:
   - SMs, units, boost clock, caches, the HBM2 interface of 900 GB/s and power are from NVIDIA's Volta whitepaper.
   - Instruction latencies are from Jia et al., Dissecting the NVIDIA Volta GPU Architecture via Microbenchmarking (2018).
-  - Latencies of L1, L2 and DRAM, and the share of the peak that reads and writes reach, are from the results of
+  - Latencies of L1, L2 and DRAM, the turnover of blocks and the share of the peak that streams reach are from the results of
     gpu-latency and gpu-stream in github.com/te42kyfo/gpu-benches.
   - Division and functions are the instruction sequences that nvcc makes without fast math. The launch time is a round figure.
 gpu:
@@ -30,6 +30,7 @@ gpu:
   dram: {capacity: 16 GiB, channels: 32, clock: 877 MHz, atom: 32 B, interval: 1, efficiency: 0.92, latency: 160 ns}
   controller: 0
   launch: 4 µs
+  block_turnover: 340
   launch_cycles: 0
   block_launch: 0
   overlapped_trips: 4

@@ -79,6 +79,10 @@ names! {
     REDUCTIONS = "reductions";
     /// Loop: this many nested loops are shared out as one.
     COLLAPSE = "collapse";
+    /// How many trips of a loop a tile holds.
+    TILE = "tile";
+    /// A compiler knows how long the loop is, although that is not a plain number.
+    FIXED = "fixed";
     /// Loop: iterations are dealt out in chunks of this many.
     CHUNK = "chunk";
     /// Loop: chunks go to whichever thread is free.

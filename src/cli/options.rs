@@ -146,7 +146,7 @@ impl RunOptions {
             flags: input.cflags.clone(),
             cold: self.cold,
             socket: self.socket.clone(),
-            by_kernel: false,
+            ..Default::default()
         }
     }
 }

@@ -105,6 +105,8 @@ pub struct Loop {
     pub index: Option<Symbol>,
     /// How often it runs.
     pub trips: Poly,
+    /// Whether that is written as a plain number.
+    pub is_fixed: bool,
     /// Whether its trips are independent.
     pub parallel: bool,
     /// What each trip does.

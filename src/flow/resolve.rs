@@ -251,7 +251,7 @@ impl<'a> Resolver<'a, '_> {
         trips: &Expr,
         body: &[Statement],
     ) -> Result<Vec<Step>> {
-        let trips = self.evaluator.value(trips)?;
+        let (is_fixed, trips) = (!trips.any_name(&mut |_| true), self.evaluator.value(trips)?);
         let count = trips.as_number();
         if index.is_some()
             && count.as_ref().is_some_and(|count| !count.is_positive())
@@ -281,7 +281,7 @@ impl<'a> Resolver<'a, '_> {
         let mean = count.filter(|count| {
             !count.is_integer() && count.is_positive() && index.is_some() && self.evaluator.application.is_generated()
         });
-        let looped = vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), parallel, body: steps })];
+        let looped = vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), is_fixed, parallel, body: steps })];
         Ok(if mean.is_some() { vec![Step::Chance(vec![(trips.over(&trips.ceil()), looped)])] } else { looped })
     }
 

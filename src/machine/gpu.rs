@@ -60,7 +60,13 @@ pub struct Gpu {
     pub launch_cycles: Cycles,
     /// What each block adds to that.
     pub block_launch: Cycles,
-    /// How many trips of a loop have their loads in flight together.
+    /// From the end of a block until the next has started in its place.
+    #[serde(default)]
+    pub block_turnover: Cycles,
+    /// Whether a block ends only once its stores have been answered.
+    #[serde(default)]
+    pub waits_for_stores: bool,
+    /// How many trips of a loop have their loads in flight together; with 1, even one trip's keep their order.
     pub overlapped_trips: u32,
     /// Whether a kernel's time includes writing back what it leaves in the cache.
     pub flushes: bool,
@@ -94,6 +100,12 @@ pub struct GpuCache {
     pub latency: Cycles,
     /// How many misses it can have under way.
     pub misses: u32,
+    /// If given, it serves a sector from each of this many banks a cycle, and otherwise one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub banks: Option<u32>,
+    /// Whether the low bits of an address choose its set, without a hash.
+    #[serde(default)]
+    pub is_linear: bool,
 }
 
 /// The cache that all cores share.
@@ -132,6 +144,12 @@ pub struct Interconnect {
     pub slices_per_channel: u32,
     /// Core cycles that a miss of the first cache adds until the shared cache answers.
     pub latency: Cycles,
+    /// Addresses go round the channels in pieces of this size, unless they are hashed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interleave: Option<Bytes>,
+    /// Whether a packet that waits for its port holds up those behind it.
+    #[serde(default)]
+    pub blocks_in_line: bool,
 }
 
 /// One limit on the path from the cores to memory.
@@ -167,6 +185,15 @@ impl Gpu {
         let network = &self.interconnect;
         let ports = (cores / f64::from(network.cores_per_port)).max(1.0);
         (network.width * network.clock * ports.min(self.slices())).min(self.request() * self.clock * ports)
+    }
+
+    /// What it sustains between `cores` cores and `slices` partitions. Packets that block each other in line lose what
+    /// Karol, Hluchyj and Morgan found for input queues (IEEE Transactions on Communications, 1987).
+    pub fn network_throughput(&self, cores: f64, slices: f64) -> Bandwidth {
+        let network = &self.interconnect;
+        let ports = (cores / f64::from(network.cores_per_port)).max(1.0);
+        let passing = if network.blocks_in_line { ports + slices - ports.hypot(slices) } else { ports.min(slices) };
+        (network.width * network.clock * passing.max(1.0)).min(self.network_bandwidth(cores))
     }
 
     /// What all slices of the shared cache deliver.

@@ -14,6 +14,7 @@ mod reuse;
 mod timeline;
 
 pub use calls::{CallProfile, KernelTime};
+pub use gpu::{DEFAULT_BLOCK, Depth, Launch, Order};
 pub use result::{LoopTime, Prediction, Processor, RegionTime, ResourceTime};
 
 use std::collections::BTreeSet;
@@ -38,6 +39,8 @@ pub struct Options {
     pub cold: bool,
     /// Which socket of an Aspen machine runs the model.
     pub socket: Option<String>,
+    /// How loops are launched on a GPU.
+    pub launch: Launch,
     /// Also gives the time of each kernel of the model.
     pub by_kernel: bool,
 }

@@ -35,10 +35,11 @@ pub(super) fn predict(flow: &Flow, generated: bool, hardware: &Hardware, options
     if generated || !has_transfers {
         add_implied_transfers(&mut program, &is_offloaded);
     }
+    options.launch.apply(&mut program, &is_offloaded);
     let threads = options.threads.unwrap_or(host.cores);
     let mut costs = cpu::costs(&program, host, &is_offloaded, threads, options);
     if let Some(device) = hardware.gpu.as_ref().filter(|_| is_offloaded.contains(&true)) {
-        let on_device = gpu::costs(&program, device, &is_offloaded, options.cold).into_iter().zip(&is_offloaded);
+        let on_device = gpu::costs(&program, device, &is_offloaded, options).into_iter().zip(&is_offloaded);
         costs
             .iter_mut()
             .zip(on_device)

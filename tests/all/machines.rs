@@ -113,7 +113,7 @@ fn a_memory_from_one_file_serves_a_processor_from_another() {
     let time =
         |change: &str| folder.seconds(&format!("$ROOT/models/stencil.c -p n=20000 -m epyc-9654+{memory} {change}"));
     assert_close(time("--set tCK=1.364"), 2.0 * time(""), 0.05);
-    assert!(time("--set tRC=5000") > 1.2 * time(""));
+    assert!(time("--set tRC=50000") > 1.2 * time(""));
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl<'a> Traffic<'a> {
     pub fn new(program: &'a Program, cpu: &'a Cpu, teams: &'a [Team], is_offloaded: &[bool], cold: bool) -> Self {
         let shared = teams.iter().enumerate().filter(|(id, team)| team.shared == Some(*id) && team.threads > 1.0);
         let dealings: HashMap<LoopId, Dealing> = shared
-            .map(|(id, team)| (id, Dealing { together: Vec::new(), advance: 1.0, share: 1.0 / team.threads }))
+            .map(|(id, team)| (id, Dealing { together: 1.0, copies: 1.0, advance: 1.0, share: 1.0 / team.threads }))
             .collect();
         let all_threads = View { hidden: is_offloaded.to_vec(), ..View::default() };
         let one_thread = View { dealings, hidden: is_offloaded.to_vec(), ..View::default() };

@@ -177,6 +177,7 @@ impl Builder<'_> {
         let is_capped = |atom: &Atom| matches!(atom, Atom::Apply(crate::sym::Function::Min, parts) if parts.iter().any(|part| part.as_number().is_some()));
         let added = &mut self.program.loops[home];
         (added.index, added.is_parallel, added.is_uneven) = (nest.index.clone(), nest.parallel, is_uneven);
+        (added.is_fixed, added.tile) = (nest.is_fixed || marker.is_some_and(|marker| marker.has(word::FIXED)), size(word::TILE));
         added.sloped_trips = (is_uneven && !nest.trips.atoms().any(is_capped)).then(|| nest.trips.clone());
         (added.is_simd, added.on_demand) = (
             marker.is_some_and(|marker| marker.has(word::SIMD)),

@@ -48,6 +48,12 @@ pub struct Loop {
     pub trips: f64,
     pub is_parallel: bool,
     pub is_simd: bool,
+    /// Its length is a constant of the source.
+    pub is_fixed: bool,
+    /// On a GPU, it and not the innermost parallel loop numbers neighbouring threads.
+    pub is_swapped: bool,
+    /// How many of its trips a tile holds.
+    pub tile: Option<f64>,
     pub collapse: usize,
     pub chunk: Option<f64>,
     pub on_demand: bool,
@@ -239,6 +245,18 @@ impl Program {
     /// `id` and the loops inside it.
     pub fn subtree(&self, id: LoopId) -> std::ops::Range<LoopId> {
         id..self.loops[id].children().last().map_or(id + 1, |last| self.subtree(last).end)
+    }
+
+    pub fn renumber_queues(&mut self, renumbered: &dyn Fn(i64) -> i64) {
+        for nest in &mut self.loops {
+            let own = if let Role::Region(region) = &mut nest.role { region.queue.as_mut() } else { None };
+            let inner = nest.items.iter_mut().flat_map(|item| match item {
+                Item::Transfer(transfer) => transfer.queue.iter_mut().collect(),
+                Item::Wait { queues, queue } => queues.iter_mut().chain(queue).collect(),
+                _ => Vec::new(),
+            });
+            own.into_iter().chain(inner).for_each(|queue| *queue = renumbered(*queue));
+        }
     }
 
     pub fn region_of(&self, id: LoopId) -> Option<&Region> {

@@ -15,8 +15,29 @@ pub struct Patch {
     pub high: [f64; DIMENSIONS],
     /// The share of the box that is touched.
     pub fill: f64,
-    /// The dimensions along which it has gaps.
-    pub gaps: [bool; DIMENSIONS],
+    /// How it repeats along each dimension in which it has gaps.
+    pub gaps: [Option<Stripes>; DIMENSIONS],
+}
+
+/// Pieces of one thickness, a fixed distance apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Stripes {
+    pub start: f64,
+    pub thickness: f64,
+    /// 0 if they run along a diagonal.
+    pub period: f64,
+}
+
+impl Stripes {
+    /// The share of them that `other` covers, where the two can be told apart.
+    fn share_in(&self, other: &Self) -> f64 {
+        if self.period != other.period || self.period == 0.0 {
+            return 1.0;
+        }
+        let ahead = (other.start - self.start).rem_euclid(self.period);
+        let common = |start: f64| (self.thickness.min(start + other.thickness) - start.max(0.0)).max(0.0);
+        (common(ahead) + common(ahead - self.period)) / self.thickness.min(other.thickness)
+    }
 }
 
 impl Patch {
@@ -35,6 +56,23 @@ impl Patch {
     /// It with a volume of at most `limit`.
     pub fn thinned(self, limit: f64) -> Self {
         Self { fill: self.fill.min(limit / self.bounds()), ..self }
+    }
+
+    /// It `count` times over, in places that nothing else tells apart.
+    pub fn repeated(mut self, count: f64) -> Self {
+        self.high[DIMENSIONS - 1] += self.extent(DIMENSIONS - 1) * (count - 1.0);
+        self
+    }
+
+    /// The share of its box that it has in common with `other`, where both boxes overlap.
+    fn common_fill(&self, other: &Self) -> f64 {
+        let in_phase = self.gaps.iter().zip(&other.gaps).filter_map(|(own, other)| Some(own.as_ref()?.share_in(other.as_ref()?)));
+        self.fill.min(other.fill) * in_phase.product::<f64>().min(1.0)
+    }
+
+    /// Whether it touches all that `other` does.
+    fn holds(&self, other: &Self) -> bool {
+        self.contains(other) && other.common_fill(self) >= other.fill
     }
 
     fn meets(&self, other: &Self) -> bool {
@@ -77,12 +115,11 @@ impl Patch {
 
 /// Adds boxes to those of one access, dropping any that another holds.
 pub fn gather(kept: &mut Vec<Patch>, more: Vec<Patch>) {
-    let holds = |outer: &Patch, inner: &Patch| outer.fill >= inner.fill && outer.contains(inner);
-    for patch in more {
-        if kept.iter().any(|other| holds(other, &patch)) {
+        for patch in more {
+        if kept.iter().any(|other| other.holds(&patch)) {
             continue;
         }
-        kept.retain(|other| !holds(&patch, other));
+        kept.retain(|other| !patch.holds(other));
         let waste = |other: &Patch| other.joined(&patch).bounds() - other.bounds();
         match (0..kept.len())
             .min_by(|a, b| waste(&kept[*a]).total_cmp(&waste(&kept[*b])))
@@ -94,7 +131,7 @@ pub fn gather(kept: &mut Vec<Patch>, more: Vec<Patch>) {
     }
 }
 
-/// A union of boxes. Where sparse ones overlap, they are taken to touch the same lines.
+/// A union of boxes. Where sparse ones overlap, they touch the same lines unless their stripes alternate.
 #[derive(Default)]
 pub struct Cover(Vec<Patch>);
 
@@ -106,13 +143,13 @@ impl Cover {
 
     fn add(&mut self, patch: &Patch) -> f64 {
         let (mut parts, mut fresh) = (vec![*patch], 0.0);
-        let mut known: Vec<&Patch> = self.0.iter().filter(|known| known.meets(patch)).collect();
-        known.sort_by(|a, b| b.fill.total_cmp(&a.fill));
+        let mut known: Vec<&Patch> = self.0.iter().filter(|known| known.meets(patch) && patch.common_fill(known) > 0.0).collect();
+        known.sort_by(|a, b| patch.common_fill(b).total_cmp(&patch.common_fill(a)));
         for hole in known {
             let mut outside = Vec::new();
             for part in parts {
                 if part.meets(hole) && outside.len() < MOST_PIECES * DIMENSIONS {
-                    fresh += part.cut(hole, &mut outside).bounds() * (patch.fill - hole.fill).max(0.0);
+                    fresh += part.cut(hole, &mut outside).bounds() * (patch.fill - patch.common_fill(hole));
                 } else {
                     outside.push(part);
                 }
@@ -123,7 +160,7 @@ impl Cover {
         if fresh <= patch.volume() * NEGLIGIBLE {
             return 0.0;
         }
-        self.0.retain(|other| !(patch.fill >= other.fill && patch.contains(other)));
+        self.0.retain(|other| !patch.holds(other));
         if self.0.len() >= MOST_PIECES {
             let smallest = (0..self.0.len()).min_by(|a, b| self.0[*a].volume().total_cmp(&self.0[*b].volume()));
             self.0.swap_remove(smallest.unwrap_or(0));

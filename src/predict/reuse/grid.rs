@@ -1,6 +1,6 @@
 //! Recovers the rows and planes of an array from the strides of its accesses, and places boxes in them.
 
-use super::cover::{DIMENSIONS, Patch};
+use super::cover::{DIMENSIONS, Patch, Stripes};
 use crate::predict::nest::{Access, Program};
 
 /// Strides within this ratio are the same row, walked straight or along a diagonal.
@@ -93,7 +93,7 @@ impl Grid {
     /// over all alignments, a union of those has the right volume.
     pub fn element(&self, program: &Program, access: &Access, trips: &[f64], line: f64) -> Patch {
         let width = line + (access.bytes - line.min(8.0)).max(0.0);
-        let mut patch = Patch { low: [0.0; DIMENSIONS], high: [1.0; DIMENSIONS], fill: 1.0, gaps: [false; DIMENSIONS] };
+        let mut patch = Patch { low: [0.0; DIMENSIONS], high: [1.0; DIMENSIONS], fill: 1.0, gaps: [None; DIMENSIONS] };
         if access.is_random {
             let bytes = if self.bytes.is_finite() { self.bytes } else { access.runs * access.bytes }.max(width);
             (0..self.pitches.len())
@@ -127,14 +127,16 @@ impl Grid {
             return Patch { fill: -((-patch.fill).ln_1p() * count).exp_m1(), ..*patch };
         }
         let (steps, mut swept) = (self.steps(stride), *patch);
-        let fills_gaps = (0..DIMENSIONS).any(|dimension| steps[dimension] != 0.0 && patch.gaps[dimension]);
+        let fills_gaps = (0..DIMENSIONS).any(|dimension| steps[dimension] != 0.0 && patch.gaps[dimension].is_some_and(|gaps| gaps.period == 0.0 || steps[dimension] % gaps.period != 0.0));
         let is_diagonal = steps.iter().filter(|step| **step != 0.0).count() > 1;
         for (dimension, step) in steps.into_iter().enumerate().filter(|(_, step)| *step != 0.0) {
             let ends = [-behind * step, (count - 1.0 - behind) * step];
             swept.low[dimension] += ends[0].min(ends[1]);
             swept.high[dimension] += ends[0].max(ends[1]);
-            swept.gaps[dimension] =
-                step.abs() > patch.extent(dimension) || (is_diagonal && count * step.abs() > patch.extent(dimension));
+            let has_gaps = step.abs() * if is_diagonal { count } else { 1.0 } > patch.extent(dimension);
+            let period = if is_diagonal { 0.0 } else { step.abs() };
+            let stripes = has_gaps.then_some(Stripes { start: patch.low[dimension], thickness: patch.extent(dimension), period });
+            swept.gaps[dimension] = patch.gaps[dimension].filter(|_| !fills_gaps).or(stripes);
         }
         // What runs over the end of a row goes on in the next.
         for dimension in 0..self.pitches.len() {
@@ -150,10 +152,13 @@ impl Grid {
 
     /// The width of a box's rows and the bytes between them; a pitch of 0 for one row.
     pub fn rows_of(&self, patch: &Patch, line: f64) -> (f64, f64) {
+        if let Some(stripes) = patch.gaps[0].filter(|stripes| stripes.period > 0.0) {
+            return (stripes.thickness.max(line), stripes.period);
+        }
         let rows = (1..self.pitches.len()).find(|dimension| patch.extent(*dimension) > 1.0);
         (
             patch.extent(0).max(line),
-            rows.filter(|_| patch.fill > 0.01 || !patch.gaps[0]).map_or(0.0, |dimension| self.pitches[dimension]),
+            rows.filter(|_| patch.fill > 0.01 || patch.gaps[0].is_none()).map_or(0.0, |dimension| self.pitches[dimension]),
         )
     }
 }

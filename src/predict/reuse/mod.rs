@@ -48,8 +48,10 @@ pub struct Profile {
 /// How the trips of one loop are dealt out, as one cache sees them.
 #[derive(Clone, Debug)]
 pub struct Dealing {
-    /// Trips that run at once, as (trips between them, how many).
-    pub together: Vec<(f64, f64)>,
+    /// How many neighbouring trips run at once.
+    pub together: f64,
+    /// How many such groups do, so far apart that they share only what does not move with this loop.
+    pub copies: f64,
     /// Trips from one step to the next.
     pub advance: f64,
     /// The share of the trips that its steps cover.
@@ -169,8 +171,9 @@ impl Analysis<'_> {
         let grid = &self.grids[access.array];
         let mut patch = grid.element(self.program, access, &self.trips, self.line);
         for stride in access.strides.iter().rev() {
-            for (apart, count) in self.view.dealings.get(&stride.of).iter().flat_map(|dealing| &dealing.together) {
-                patch = grid.swept(&patch, access, stride.bytes * apart, 0.0, *count);
+            if let Some(dealing) = self.view.dealings.get(&stride.of) {
+                patch = grid.swept(&patch, access, stride.bytes, 0.0, dealing.together);
+                patch = patch.repeated(if stride.bytes == 0.0 || access.is_random { 1.0 } else { dealing.copies });
             }
         }
         self.sampled[id] += weight;

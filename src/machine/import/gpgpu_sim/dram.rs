@@ -92,7 +92,7 @@ impl Config<'_> {
             row: Bytes(reach(&['C', 'S'], 2048.0)),
             queue: if options.number("dram_scheduler", 1.0)? == 0.0 { 1 } else { queue as u32 },
             interleave: None,
-            write_batch: None,
+            write_batch: (options.number("dram_scheduler", 1.0)? != 0.0).then_some(queue as u32),
             closes_rows: false,
             rank_switch: Cycles(0.0),
             dual_command_bus: options.switch("dram_dual_bus_interface", false)?,

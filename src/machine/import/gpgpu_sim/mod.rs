@@ -6,7 +6,7 @@ mod units;
 
 use std::path::PathBuf;
 
-use super::options::{Options, canonical};
+use super::options::{Options, canonical, leading_number};
 use crate::error::{Error, Location, Result};
 use crate::machine::{Change, Gpu, Hardware, Interconnect};
 use crate::units::{Bytes, Cycles, Hertz, Seconds};
@@ -163,7 +163,9 @@ impl<'a> Config<'a> {
             launch_cycles: Cycles(options.number("kernel_launch_latency", 0.0)?),
             block_launch: Cycles(options.number("TB_launch_latency", 0.0)?),
             // It issues in program order, and stops the clock with dirty lines still in the cache.
-            overlapped_trips: 1,
+            block_turnover: Cycles(0.0),
+ waits_for_stores: true,
+ overlapped_trips: 1,
             flushes: false,
         })
     }
@@ -198,6 +200,11 @@ impl<'a> Config<'a> {
             width: payload / flits,
             cores_per_port: options.positive("n_cores_per_cluster", 3.0)? as u32,
             slices_per_channel: per_channel as u32,
+            interleave: (options.number("memory_partition_indexing", 0.0)? == 0.0).then(|| {
+                let bit = options.text("mem_addr_mapping").and_then(|text| leading_number(text.strip_prefix("dramid@")?));
+                Bytes(bit.unwrap_or(8.0).exp2())
+            }),
+            blocks_in_line: true,
             latency: Cycles((raster_queue + (crossing * self.clocks()?[0]).0).round()),
         })
     }

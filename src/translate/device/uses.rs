@@ -1,0 +1,88 @@
+//! What a statement reads and writes.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::printer::{Key, key_of};
+use crate::ir::{Directive, Expr, ExprKind, Program, Stmt, StmtKind, Type, VarId};
+
+/// The variables that it names and does not declare.
+pub(super) fn undeclared(statement: &Stmt) -> IndexSet<VarId> {
+    let mut named = IndexSet::new();
+    statement.for_each_expr(&mut |expr| named.extend(if let ExprKind::Variable(id) = expr.kind { Some(id) } else { None }));
+    let declared = declared(statement);
+    named.retain(|id| !declared.contains(id));
+    named
+}
+
+pub(super) fn declared(statement: &Stmt) -> HashSet<VarId> {
+    let mut found = HashSet::new();
+    let mut note = |inner: &Stmt| found.extend(if let StmtKind::Declare(id, _) = inner.kind { Some(id) } else { None });
+    statement.for_each(&mut note);
+    statement.for_each_expr(&mut |expr| {
+        if let ExprKind::After(steps, _) = &expr.kind {
+            steps.iter().for_each(|step| step.for_each(&mut note));
+        }
+    });
+    found
+}
+
+/// The places that it assigns or passes by address.
+pub(super) fn targets(statement: &Stmt) -> Vec<&Expr> {
+    let mut found = Vec::new();
+    statement.for_each_expr(&mut |expr| {
+        if let ExprKind::Assign { target, .. } | ExprKind::Address(target) = &expr.kind {
+            found.push(&**target);
+        }
+    });
+    found
+}
+
+/// The scalars from outside it among those.
+pub(super) fn written<'s>(program: &Program, statement: &'s Stmt) -> IndexMap<Key, &'s Expr> {
+    let declared = declared(statement);
+    let scalars = targets(statement).into_iter().filter(|place| !matches!(place.ty, Type::Array(..)));
+    scalars.filter_map(|place| Some((key_of(program, place).filter(|key| !declared.contains(&key.0))?, place))).collect()
+}
+
+/// Whether `expr` reaches into an array, or calls a routine that may.
+pub(super) fn reaches_memory(program: &Program, expr: &Expr) -> bool {
+    let mut found = false;
+    expr.for_each(&mut |inner| {
+        found |= match &inner.kind {
+            ExprKind::Element(..) => true,
+            ExprKind::Deref(_) => key_of(program, inner).is_none() && !matches!(inner.ty, Type::Record(_)),
+            ExprKind::Function(name) => program.functions.contains_key(name),
+            _ => false,
+        }
+    });
+    found
+}
+
+pub(super) fn mentions(expr: &Expr, id: VarId) -> bool {
+    let mut found = false;
+    expr.for_each(&mut |inner| found |= matches!(inner.kind, ExprKind::Variable(other) if other == id));
+    found
+}
+
+/// Whether `statement` sets `id` before anything can read it; `None` if it does not name it.
+pub(super) fn sets_first(statement: &Stmt, id: VarId) -> Option<bool> {
+    let is_named = |part: &Stmt| undeclared(part).contains(&id);
+    match &statement.kind {
+        StmtKind::Evaluate(Expr { kind: ExprKind::Assign { target, operation: None, value, .. }, .. }) if matches!(target.kind, ExprKind::Variable(other) if other == id) => {
+            Some(!mentions(value, id))
+        }
+        StmtKind::Loop(nest) if nest.start.as_ref().is_some_and(is_named) => sets_first(nest.start.as_ref()?, id),
+        _ if statement.expressions().into_iter().any(|expr| mentions(expr, id)) => Some(false),
+        StmtKind::If(..) | StmtKind::Switch(..) => is_named(statement).then_some(false),
+        _ => statement.children().into_iter().find_map(|child| sets_first(child, id)),
+    }
+}
+
+/// The directives on it and inside it.
+pub(super) fn directives(statement: &Stmt) -> Vec<&Directive> {
+    let mut found = Vec::new();
+    statement.for_each(&mut |inner| found.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None }));
+    found
+}
