@@ -13,7 +13,7 @@ use crate::flow::{
     Application, Block, Context, Evaluator, Flow, OpenKind, Parameter, Placement, Region, Settings, Step, Symbolic,
     Tally, add_to, for_each_step,
 };
-use crate::sym::{Number, Poly, for_large_sizes, formula, merge_residues};
+use crate::sym::{Facts, Number, Poly, for_large_sizes, formula, merge_residues, sum_or_write};
 
 /// Formulas grow exponentially with the tests that depend on data; beyond this many, only values are given.
 const MOST_SYMBOLIC_ODDS: usize = 16;
@@ -28,7 +28,7 @@ const HEADLINE_KEYS: [&str; 5] = [FLOPS, "load_bytes", "store_bytes", TO_DEVICE,
 pub struct Amount {
     /// Its value, unless a size is missing. Data-dependent quantities take one trip and even odds.
     pub value: Option<Number>,
-    /// Its closed form, if one was found.
+    /// Its closed form, if one was found. Without that and without a value, it is written with `sum(...)`.
     pub formula: Option<String>,
     /// The sizes for which the formula holds; empty if it holds for all.
     pub valid_for: Vec<String>,
@@ -147,7 +147,60 @@ struct Tallies {
     regions: Vec<(RegionCounts, Tally<String>)>,
 }
 
-fn tallies(application: &Application, settings: &Settings, symbolic: Symbolic, filters: &[Filter]) -> Result<Tallies> {
+/// What becomes of a sum that has no closed form and cannot be added up.
+#[derive(Clone, Copy)]
+enum Unsummed {
+    Refused,
+    Written,
+}
+
+/// The tally of `steps`, summed one loop at a time from the inside, so that what is left can be written as a sum.
+fn written_tally<K: Ord>(steps: &[Step], facts: &Facts, measure: &dyn Fn(&Block) -> Vec<(K, Poly)>) -> Tally<K> {
+    let mut total = Tally::new();
+    let mut add = |body: &[Step], whole: &dyn Fn(&Poly) -> Poly| {
+        add_to(&mut total, written_tally(body, facts, measure).into_iter().map(|(key, part)| (key, whole(&part))))
+    };
+    let mut own = Vec::new();
+    for step in steps {
+        match step {
+            Step::Block(block) => own.extend(measure(block)),
+            Step::Loop(nest) => add(&nest.body, &|part| match &nest.index {
+                Some(index) => sum_or_write(index, &nest.trips, part, facts, &in_source_names),
+                None => part * &nest.trips,
+            }),
+            Step::Guard(cond, then, otherwise) => {
+                add(then, &|part| part * &cond.indicator());
+                add(otherwise, &|part| part * &cond.not().indicator());
+            }
+            Step::Chance(arms) => arms.iter().for_each(|(odds, body)| add(body, &|part| part * odds)),
+            Step::Group(..) | Step::Call(_) => step.children().into_iter().for_each(|body| add(body, &Poly::clone)),
+        }
+    }
+    add_to(&mut total, own);
+    total
+}
+
+fn in_source_names(poly: &Poly) -> Poly {
+    poly.bind(&mut |name| Some(Poly::symbol(&vocabulary::source_name(name).into())))
+}
+
+/// `text` without the `#` and number that tell indices of one name apart.
+fn with_plain_indices(text: &str) -> String {
+    let mut parts = text.split('#');
+    parts
+        .next()
+        .into_iter()
+        .chain(parts.map(|part| part.trim_start_matches(|digit: char| digit.is_ascii_digit())))
+        .collect()
+}
+
+fn tallies(
+    application: &Application,
+    settings: &Settings,
+    symbolic: Symbolic,
+    filters: &[Filter],
+    unsummed: Unsummed,
+) -> Result<Tallies> {
     let flow = Evaluator::new(application, settings, symbolic)?.partial_flow()?;
     let found = flow.regions(application.is_generated())?;
     let mut region_of = HashMap::new();
@@ -162,13 +215,15 @@ fn tallies(application: &Application, settings: &Settings, symbolic: Symbolic, f
             });
         }
     }
-    let by_region = Context::new(&flow.facts).tally(&flow.steps, &mut |block| {
+    let of_block = |block: &Block| {
         let region = region_of.get(&std::ptr::from_ref(block)).copied();
-        Ok(measure(block, filters, symbolic != Symbolic::All)
-            .into_iter()
-            .map(|(key, amount)| ((region, key), amount))
-            .collect())
-    })?;
+        let parts = measure(block, filters, symbolic != Symbolic::All);
+        parts.into_iter().map(|(key, amount)| ((region, key), amount)).collect()
+    };
+    let by_region = match unsummed {
+        Unsummed::Refused => Context::new(&flow.facts).tally(&flow.steps, &mut |block| Ok(of_block(block)))?,
+        Unsummed::Written => written_tally(&flow.steps, &flow.facts, &of_block),
+    };
     let empty = |region: Region| {
         (
             RegionCounts {
@@ -193,32 +248,28 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
     let parameters = Evaluator::new(application, settings, Symbolic::Unset)?.parameters();
     let open = OpenQuantities::new(application, settings)?;
     let is_tractable = open.quantities().filter(|(_, kind, _)| *kind == OpenKind::Odds).count() <= MOST_SYMBOLIC_ODDS;
-    let symbolic_tallies =
-        |symbolic: Symbolic| is_tractable.then(|| tallies(application, settings, symbolic, filters).ok()).flatten();
-    let formulas = symbolic_tallies(Symbolic::All);
+    let tallied = |symbolic: Symbolic, unsummed: Unsummed| tallies(application, settings, symbolic, filters, unsummed);
+    let symbolic_tallies = |symbolic, unsummed| is_tractable.then(|| tallied(symbolic, unsummed).ok()).flatten();
     // With the quantities that depend on data left as symbols, it shows which of them matter.
-    let in_open_quantities = symbolic_tallies(Symbolic::Open);
+    let in_open_quantities = symbolic_tallies(Symbolic::Open, Unsummed::Refused);
     let any_may_matter = in_open_quantities.is_none();
-    let values = match in_open_quantities.map_or_else(|| tallies(application, settings, Symbolic::Unset, filters), Ok) {
-        Ok(values) => values,
-        Err(error) => match parameters.iter().find(|parameter| parameter.value.is_none()) {
-            Some(unset) if error.message().contains("closed form") => {
-                return Err(error.help(format!("give the sizes, starting with -p {}=...", unset.name)));
-            }
-            _ => return Err(error),
-        },
+    let lacks_sizes = parameters.iter().any(|parameter| parameter.value.is_none());
+    let (values, unsummed) = match in_open_quantities.map_or_else(|| tallied(Symbolic::Unset, Unsummed::Refused), Ok) {
+        Err(error) if lacks_sizes && error.message().contains("closed form") => {
+            (tallied(Symbolic::Unset, Unsummed::Written)?, Unsummed::Written)
+        }
+        values => (values?, Unsummed::Refused),
     };
+    let formulas = symbolic_tallies(Symbolic::All, unsummed);
     let amount = |value: Option<&Poly>, symbolic: Option<&Poly>| -> Result<Amount> {
         let value = value.cloned().unwrap_or_default();
         let shown = symbolic
             .filter(|count| !count.is_larger_than(LARGEST_FORMULA))
             .zip(formulas.as_ref())
             .map(|(count, formulas)| for_large_sizes(&merge_residues(count), &formulas.flow.facts));
-        let in_source_names =
-            |poly: &Poly| poly.bind(&mut |name| Some(Poly::symbol(&vocabulary::source_name(name).into())));
         Ok(Amount {
             value: representable(open.at_defaults(&value))?,
-            formula: shown.as_ref().map(|(count, _)| formula(&in_source_names(count))),
+            formula: shown.as_ref().map(|(count, _)| with_plain_indices(&formula(&in_source_names(count)))),
             valid_for: shown
                 .iter()
                 .flat_map(|(_, conditions)| conditions)

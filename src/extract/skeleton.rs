@@ -205,6 +205,10 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Probe {
     Expression(Span),
+    /// An operand of a logical operator, when it is true.
+    Holds(Span),
+    /// A number of bytes, once for each element of this size in it.
+    Elements(Span, i64),
     /// A statement where only one may stand.
     Alone(Span),
     /// The start of a statement among others.

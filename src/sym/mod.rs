@@ -18,7 +18,7 @@ pub use format::formula;
 pub use number::Number;
 pub use poly::{Monomial, Poly};
 pub use simplify::{for_large_sizes, merge_residues};
-pub use sum::{Domain, NoClosedForm};
+pub use sum::{Domain, NoClosedForm, sum_or_write};
 
 /// The name of a parameter or a loop index.
 pub type Symbol = std::sync::Arc<str>;

@@ -23,6 +23,7 @@ impl Interpreter<'_> {
         if let Cond::Always(taken) = cond {
             return arm(self, *taken);
         }
+        self.offer_for_profile(cond, site);
         let mut run = |this: &mut Self, taken: bool| -> Result<_> {
             let (mark, readings) = (this.memory.mark(), this.readings.len());
             let (value, nodes) = this.capture(|this| arm(this, taken))?;

@@ -8,7 +8,7 @@ use super::{Frame, Interpreter, Jump};
 use crate::error::{Error, Result};
 use crate::extract::memory::{Known, Pointer, Provenance, Value};
 use crate::extract::skeleton::ScopeKind;
-use crate::ir::{Expr, Function, Storage, library};
+use crate::ir::{Expr, Function, Language, Storage, library};
 use crate::sym::{Cond, Poly};
 
 /// How deep calls may nest.
@@ -23,7 +23,9 @@ impl<'a> Interpreter<'a> {
             return Ok(self.unseen_call(call, "function", arguments, &values));
         };
         let (name, functions) = (library::plain_name(&linked), &self.program.functions);
-        let Some(function) = functions.get(&linked).or_else(|| functions.get(name)) else {
+        let Some(function) =
+            functions.get(&linked).or_else(|| functions.get(name)).or_else(|| self.called_from_fortran(name))
+        else {
             return self.library_call(call, &linked, arguments, &values);
         };
         if self.options.skips(name) {
@@ -49,6 +51,13 @@ impl<'a> Interpreter<'a> {
         });
         self.pending = pending;
         result
+    }
+
+    /// The C function that Fortran reaches by `name`, to which its compiler adds an underscore.
+    fn called_from_fortran(&self, name: &str) -> Option<&'a Function> {
+        let is_fortran = |function: &Function| self.program.units[function.span.unit].language == Language::Fortran;
+        let function = self.program.functions.get(&format!("{name}_"))?;
+        (is_fortran(self.frames.last()?.function) && !is_fortran(function)).then_some(function)
     }
 
     /// Runs `function`. Parameters beyond `arguments` are inputs.

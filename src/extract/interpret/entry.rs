@@ -6,7 +6,7 @@ use super::{Interpreter, Jump};
 use crate::error::{Error, Location, Result};
 use crate::extract::Options;
 use crate::extract::memory::{Cell, Known, Memory, Provenance, Slot};
-use crate::extract::skeleton::{self, Node, OpId};
+use crate::extract::skeleton::{self, Node, OpId, Site};
 use crate::extract::symbols::{Origin, Symbols};
 use crate::ir::{ExprKind, Function, Hint, Program, Span, Stmt, StmtKind, VarId, library};
 use crate::sym::{Cond, Poly, Symbol};
@@ -36,6 +36,8 @@ pub struct Run<'a> {
     pub entry_arguments: Vec<Symbol>,
     /// Operations that only control loops.
     pub bookkeeping: HashSet<OpId>,
+    /// Where a profile can count how often a comparison of data holds.
+    pub comparisons: BTreeMap<Cond, Site>,
 }
 
 pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
@@ -84,7 +86,10 @@ pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
             _ => None,
         };
     let entry_arguments = entry.parameters.iter().filter_map(argument).collect();
-    let Interpreter { nodes, symbols, memory, inputs, bookkeeping, region_label, .. } = interpreter;
+    let Interpreter { nodes, symbols, memory, inputs, bookkeeping, comparisons, region_label, .. } = interpreter;
+    // The first test of a comparison is the one that every run of it passes.
+    let comparisons =
+        comparisons.into_iter().rev().map(|(cond, site)| (cond.map(&mut |poly| symbols.expand(poly)), site)).collect();
     let model_region = region.map(|(_, at, span)| ModelRegion { label: region_label, span, at });
     Ok(Run {
         entry,
@@ -95,6 +100,7 @@ pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
         memory,
         inputs: inputs.into_iter().collect(),
         bookkeeping,
+        comparisons,
     })
 }
 
@@ -181,6 +187,7 @@ impl<'a> Interpreter<'a> {
             symbols: Default::default(),
             nodes: Default::default(),
             frames: Default::default(),
+            comparisons: Default::default(),
             variables: Default::default(),
             named: Default::default(),
             pinned: Default::default(),

@@ -122,7 +122,9 @@ impl Interpreter<'_> {
                 return Ok(Known::Truth(crate::sym::Cond::Always(!is_and)).into());
             }
             let second = this.evaluate(right)?;
-            Ok(Value { known: Known::Truth(this.truth(&second, &right.at)), ..second })
+            let second_holds = this.truth(&second, &right.at);
+            this.offer_for_profile(&second_holds, Site::after(right, right.span.map(Probe::Holds)));
+            Ok(Value { known: Known::Truth(second_holds), ..second })
         })
     }
 

@@ -5,7 +5,7 @@ use super::place::Place;
 use crate::aspen::vocabulary;
 use crate::error::Result;
 use crate::extract::memory::{Known, Pointer, Provenance, Value};
-use crate::extract::skeleton::{self, Event, Node, OpId, OpKind, Sharing};
+use crate::extract::skeleton::{self, Event, Node, OpId, OpKind, Probe, Sharing, Site};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
 use crate::ir::{Expr, ExprKind, Type, library};
 use crate::sym::{Cond, Function, Poly};
@@ -65,7 +65,7 @@ impl Interpreter<'_> {
             }
             ("memcpy" | "memmove" | "memset", [target, _, bytes]) => {
                 let bytes = self.number(bytes);
-                self.fill(call, &arguments[0], pointer(0), pointer(1).filter(|_| name != "memset"), &bytes)?;
+                self.fill(call, arguments, pointer(0), pointer(1).filter(|_| name != "memset"), &bytes)?;
                 target.clone()
             }
             ("expect" | "assume_aligned", [first, ..]) => first.clone(),
@@ -213,13 +213,13 @@ impl Interpreter<'_> {
     fn fill(
         &mut self,
         call: &Expr,
-        target_expr: &Expr,
+        arguments: &[Expr],
         target: Option<Pointer>,
         source: Option<Pointer>,
         bytes: &Poly,
     ) -> Result<()> {
         let Some(target) = target else { return Ok(()) };
-        let ty = without_casts(target_expr).ty.target().map_or(Type::Void, |ty| ty.element().clone());
+        let ty = without_casts(&arguments[0]).ty.target().map_or(Type::Void, |ty| ty.element().clone());
         let size = self.size_of(&ty)?;
         let is_single = !target.is_element && *bytes == size && !matches!(ty, Type::Void);
         let (ty, size) = match bytes.divide_exactly(&size) {
@@ -242,9 +242,12 @@ impl Interpreter<'_> {
             this.write(&at(&target), value, &ty, &call.at)
         })?;
         let sharing = Sharing { lanes: true, ..Sharing::SERIAL };
-        let (trips, span, at) = (bytes.over(&size), Default::default(), call.at.clone());
+        let (trips, span, at) = (bytes.over(&size), call.span.unwrap_or_default(), call.at.clone());
+        let site = arguments.get(2).and_then(|length| {
+            Site::after(length, length.span.zip(size.as_i64()).map(|(span, size)| Probe::Elements(span, size)))
+        });
         self.nodes.push(Node::Loop(Box::new(skeleton::Loop {
-            site: None,
+            site,
             index,
             name: "element".to_owned(),
             trips,

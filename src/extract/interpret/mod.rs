@@ -29,7 +29,7 @@ pub use entry::{Run, run};
 
 use super::Options;
 use super::memory::{Cell, Known, Memory, ObjectId, Provenance, Slot, Value};
-use super::skeleton::{Event, Node, Op, OpId, OpKind, Sharing};
+use super::skeleton::{Event, Node, Op, OpId, OpKind, Sharing, Site};
 use super::symbols::{Meaning, Symbols};
 use crate::error::{Error, Location, Result};
 use crate::ir::{Compute, Function, Program, Type, VarId};
@@ -101,7 +101,9 @@ struct Interpreter<'a> {
     bookkeeping: HashSet<OpId>,
     pending: Pending,
     /// Where a profile would count the next branch.
-    site: Option<super::skeleton::Site>,
+    site: Option<Site>,
+    /// Where a profile would count each comparison by itself.
+    comparisons: Vec<(Cond, Site)>,
     /// The kind of the parallel region that is running.
     region: Option<Compute>,
     /// The launch sizes that the region's loops ask for.
@@ -229,6 +231,13 @@ impl Interpreter<'_> {
             Known::Number(poly) => Cond::equals_zero(&self.without_selectors(poly)).not(),
             Known::Pointer(_) | Known::Function(_) => Cond::Always(true),
             Known::Parts(_) | Known::Nothing => self.symbols.outcome(at),
+        }
+    }
+
+    /// Remembers that `site` shows how often `cond` holds, if that is one comparison which data may decide.
+    fn offer_for_profile(&mut self, cond: &Cond, site: Option<Site>) {
+        if let Some(site) = site.filter(|_| cond.operand().is_some_and(|poly| self.symbols.has_unknown(poly))) {
+            self.comparisons.push((cond.clone(), site));
         }
     }
 

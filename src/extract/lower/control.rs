@@ -13,6 +13,15 @@ fn marked(marks: Use, body: Vec<Statement>) -> Vec<Statement> {
     or_nothing((!marks.traits.is_empty()).then(|| block(None, vec![marks])).into_iter().chain(body).collect())
 }
 
+/// The single comparisons that `cond` is made of.
+fn comparisons(cond: &Cond) -> Vec<Cond> {
+    match cond {
+        Cond::Always(_) => Vec::new(),
+        Cond::All(parts) | Cond::Any(parts) => parts.iter().flat_map(comparisons).collect(),
+        single => vec![single.clone()],
+    }
+}
+
 impl Lowering<'_> {
     /// `usage` with each of the traits whose argument is known.
     fn with_values(&mut self, usage: Use, traits: &[(&str, &Option<Poly>)]) -> Use {
@@ -69,10 +78,11 @@ impl Lowering<'_> {
     pub(super) fn branch(&mut self, branch: &Branch) -> Vec<Statement> {
         let symbols = &self.run.symbols;
         let is_data = |cond: &Cond| cond.any_symbol(&mut |symbol| symbols.is_unknown(symbol));
-        // A test of sizes alone has one outcome in a run; one of an index would blur the odds.
+        // A test of sizes alone has one outcome in a run. One of an index blurs the odds of the whole.
         let is_of_sizes = |cond: &Cond| !cond.any_symbol(&mut |symbol| self.run.symbols.parameter(symbol).is_none());
         let (of_data, others): (Vec<Cond>, Vec<Cond>) = branch.cond.conjuncts().iter().cloned().partition(is_data);
-        let is_measured = !of_data.is_empty() && others.iter().all(is_of_sizes);
+        let (has_data, of_data) = (!of_data.is_empty(), Cond::all(of_data));
+        let is_measured_whole = others.iter().all(is_of_sizes) && comparisons(&of_data).iter().all(is_data);
         let place = self.ratios.len();
         let test = self.branch_marker(branch.test).map(|usage| block(None, vec![usage]));
         let (mut cond, mut then, mut otherwise) =
@@ -83,9 +93,16 @@ impl Lowering<'_> {
         if then.is_empty() {
             return Vec::new();
         }
-        if let Some(site) = branch.site.filter(|_| is_measured) {
-            let odds = self.odds(&Cond::all(of_data), &branch.at);
-            self.ratios.insert(place, (site, odds));
+        if has_data {
+            let whole = branch.site.filter(|_| is_measured_whole).map(|site| (site, of_data.clone()));
+            let parts = comparisons(&of_data).into_iter().flat_map(|part| [part.not(), part]);
+            let measured: Vec<_> = whole
+                .into_iter()
+                .chain(parts.filter_map(|part| Some((*self.run.comparisons.get(&part)?, part))))
+                .collect();
+            let ratios: Vec<_> =
+                measured.into_iter().map(|(site, cond)| (site, self.odds(&cond, &branch.at))).collect();
+            self.ratios.splice(place..place, ratios);
         }
         let (by_data, by_index): (Vec<Cond>, Vec<Cond>) = cond.conjuncts().iter().cloned().partition(is_data);
         let statement = |kind: StatementKind| Statement::new(kind, None);
@@ -115,13 +132,8 @@ impl Lowering<'_> {
     /// The probability of `cond`, taking its different comparisons to be independent.
     fn odds(&mut self, cond: &Cond, at: &Location) -> Poly {
         let symbols = &self.run.symbols;
-        let mut first = None;
-        cond.map_comparisons(&mut |comparison| {
-            if first.is_none() && comparison.any_symbol(&mut |symbol| symbols.is_unknown(symbol)) {
-                first = Some(comparison.clone());
-            }
-            comparison.clone()
-        });
+        let first =
+            comparisons(cond).into_iter().find(|part| part.any_symbol(&mut |symbol| symbols.is_unknown(symbol)));
         let Some(mut comparison) = first else { return cond.indicator() };
         let subject =
             comparison.operand().map(Poly::symbols).and_then(|mut all| all.pop_first().filter(|_| all.is_empty()));

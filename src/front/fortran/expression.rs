@@ -201,6 +201,9 @@ impl Converter<'_> {
         };
         let is_defined = matches!(a.ty, Type::Record(_)) || matches!(b.ty, Type::Record(_));
         let element = match BinaryOp::from_c(in_c).filter(|_| !is_defined) {
+            Some(operation @ (BinaryOp::And | BinaryOp::Or)) if extents.is_empty() => {
+                Expr { span: Some(left.span()), ..a }.binary(operation, Expr { span: Some(right.span()), ..b })
+            }
             Some(operation) => a.binary(operation, b),
             None => Expr::call(&format!("operator({operator})"), vec![a.clone(), b], a.ty, &syntax.at()),
         };

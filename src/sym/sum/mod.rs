@@ -8,6 +8,9 @@
 mod eliminate;
 mod linearise;
 mod power_sums;
+mod written;
+
+pub use self::written::sum_or_write;
 
 use super::{Cond, Facts, Poly, Symbol};
 
