@@ -171,6 +171,21 @@ impl Summation<'_> {
                 choice => choices.push(choice.clone()),
             }
         }
+        if choices.len() > 1 {
+            // Each choice doubles the cases, and those of an `else if` chain mostly decide each other.
+            let (known, open) = (self.facts_with(&piece.constraints), Cond::all(choices.iter().cloned()));
+            if known.are_contradictory() {
+                return Ok(Poly::ZERO);
+            }
+            let simple = Cond::all(cond.conjuncts().iter().filter(|part| part.operand().is_some()).cloned());
+            let narrowed = Cond::all(choices.iter().map(|choice| match choice {
+                Cond::Any(_) => choice.assuming(&simple),
+                _ => choice.clone(),
+            }));
+            if narrowed != open {
+                return self.where_holds(piece, &narrowed);
+            }
+        }
         let Some(choice) = choices.pop() else { return self.sum(piece) };
         let rest = Cond::all(choices);
         match &choice {
