@@ -338,3 +338,27 @@ fn loops_on_one_line_have_their_own_trips() {
         "void k(double *a, int *p) { for (int i = 0; i < p[0]; i++) a[i]++; for (int i = 0; i < p[1]; i++) a[i]++; }";
     assert_eq!(Folder::with("k.c", source).json("count k.c")["formulas"]["flops"], "trips_k_1 + trips_k_1_2");
 }
+
+#[test]
+fn a_sum_without_a_closed_form_is_written_out_until_it_has_sizes() {
+    let source = "void k(int n, int m, double *a) {
+        for (int t = 0; t < m; t++) for (int i = 1; i < n; i++) if (n % i == 0) a[i] *= 2; }";
+    let folder = Folder::with("k.c", source);
+    let counts = folder.json("count k.c");
+    assert!(counts["total"]["flops"].is_null());
+    assert_eq!(counts["formulas"]["flops"], "m*sum(i=0..n-2, [i*floor(n/(i+1))+floor(n/(i+1)) == n])");
+    assert_eq!(folder.json("count k.c -p n=12 -p m=2")["total"]["flops"], 10);
+}
+
+#[test]
+fn a_chain_of_tests_for_the_edges_of_tiles_is_added_up() {
+    let source = "void k(int n, double *a) { for (int tile = 0; tile < n * n / 64; tile++) {
+        int top = 8 * (tile / (n / 8)), left = 8 * (tile % (n / 8));
+        if (top == 0 || left == 0 || top + 8 == n || left + 8 == n)
+            for (int r = top; r < top + 8; r++) for (int c = left; c < left + 8; c++)
+                if (r == 0 && c == 0) a[0] = 0; else if (r == 0 && c == n - 1) a[1] = 0;
+                else if (r == n - 1 && c == n - 1) a[2] = 0; else if (r == n - 1 && c == 0) a[3] = 0;
+                else if (r == 0) a[4] += 1; else if (c == n - 1) a[5] += 1;
+                else if (r == n - 1) a[6] += 1; else if (c == 0) a[7] += 1; } }";
+    assert_eq!(Folder::with("k.c", source).json("count k.c -p n=64")["total"]["flops"], 4 * 62);
+}

@@ -171,3 +171,20 @@ fn the_model_says_why_a_loop_stays_serial() {
     let source = "void k(int n, double *a, double s) {\n#pragma acc kernels\n{ for (int i = 1; i < n; i++) a[i] = a[i - 1];\nfor (int i = 0; i < n; i++) a[i] = s = s / 2; } }";
     assert_mentions(&Folder::with("k.c", source).text("model k.c"), &["share an element of a", "the last one's s"]);
 }
+
+#[test]
+fn a_cpp_call_that_opens_a_bracket_like_a_cast_is_followed() {
+    let source = "#include <cstdlib>\ntemplate <class T> T twice(T x) { return 2 * x; }
+        double k(double x) { return (twice(x) / (float)3) * x + ((lrand48() % (7 - 2)) + 1); }";
+    let counts = Folder::with("k.cpp", source).json("count k.cpp --entry k");
+    assert_eq!(counts["total"]["flops"], 4);
+    assert_eq!(counts["assumptions"], serde_json::json!([]));
+}
+
+#[test]
+fn fortran_calls_a_c_function_by_its_name_with_an_underscore() {
+    let fortran = "subroutine k(n, a)\ninteger :: n\nreal(8) :: a(n)\ncall halve(a, n)\nend";
+    let c = "void halve_(double *a, int *n) { for (int i = 0; i < *n; i++) a[i] /= 2; }";
+    let counts = Folder::with("k.f90", fortran).and("halve.c", c).json("count k.f90 halve.c --entry k -p n=7");
+    assert_eq!(counts["total"]["flops"], 7);
+}

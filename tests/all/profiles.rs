@@ -93,3 +93,54 @@ fn a_fortran_program_is_profiled() {
     assert_close(number(&counts["total"]["flops"]), tally.trim().parse().unwrap(), 1e-9);
     assert_eq!(counts["assumptions"], serde_json::json!([]));
 }
+
+/// The flops that `file` counts with a profile, which must leave nothing assumed, and those that it tallies itself.
+fn profiled_and_tallied(file: &str, compiler: &str, source: &str) -> (f64, f64) {
+    let folder = Folder::with(file, source);
+    folder.text(&format!("profile {file} -o k.json"));
+    let counts = folder.json(&format!("count {file} --profile k.json"));
+    assert_eq!(counts["assumptions"], serde_json::json!([]));
+    (number(&counts["total"]["flops"]), folder.compile_and_run(compiler, &[file]).trim().parse().unwrap())
+}
+
+#[test]
+fn tests_of_both_an_index_and_data_are_profiled() {
+    let source = "#include <stdio.h>\n#define N 40\ndouble a[N], s; int k[N]; long flops;\nint main(void) {
+        for (int i = 0; i < N; i++) a[i] = k[i] = i * i % 7;
+        for (int i = 0; i < N; i++) for (int j = 0; j < N; j++) {
+            if (j > i && a[j] > 1) s += 1, flops++;
+            if (k[j] == 2 && j != i) s += 1, flops++; else s = s * s + 1, flops += 2;
+            if (i < 3 || !(k[j] > 3)) s += 1, flops++;
+            if (j == i || a[i] < 1) continue;
+            s += 1, flops++;
+        }
+        printf(\"%ld\", flops); }";
+    let (counted, tallied) = profiled_and_tallied("k.c", "cc", source);
+    assert_close(counted, tallied, 1e-9);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn tests_of_both_an_index_and_data_are_profiled_in_fortran() {
+    let source =
+        "#define LIMIT 3\nprogram p\nimplicit none\ninteger :: i, j, k(40), flops\nreal(8) :: s\ns = 0; flops = 0
+        do i = 1, 40\nk(i) = mod(i * i, 7)\nend do
+        do i = 1, 40\ndo j = 1, 40
+          if (j > i .and. &\n k(j) > LIMIT) then\ns = s + 1; flops = flops + 1\nend if
+          if (i == 1) then\ns = 0
+          else if (j < 9 .or. abs(k(j)) == 2) then\ns = s / 2 + 1; flops = flops + 2\nend if
+          if (k(j) == 1 .and. j /= i) cycle
+          s = s + 1; flops = flops + 1
+        end do\nend do\nprint *, flops\nend";
+    let (counted, tallied) = profiled_and_tallied("k.F90", "gfortran", source);
+    assert_close(counted, tallied, 1e-9);
+}
+
+#[test]
+fn the_length_of_a_copy_is_profiled() {
+    let source = "#include <string.h>\ndouble a[9], b[9]; volatile int n[2] = {3, 8};
+        int main(void) { for (int i = 0; i < 2; i++) memcpy(a, b, n[i] * sizeof(double)); }";
+    let folder = Folder::with("k.c", source);
+    folder.text("profile k.c -o k.json");
+    assert_eq!(number(&folder.json("count k.c --profile k.json")["total"]["store_bytes"]), 88.0);
+}

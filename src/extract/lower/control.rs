@@ -95,7 +95,7 @@ impl Lowering<'_> {
         }
         if has_data {
             let whole = branch.site.filter(|_| is_measured_whole).map(|site| (site, of_data.clone()));
-            let parts = comparisons(&of_data).into_iter().flat_map(|part| [part.not(), part]);
+            let parts = comparisons(&of_data).into_iter().filter(is_data).flat_map(|part| [part.not(), part]);
             let measured: Vec<_> = whole
                 .into_iter()
                 .chain(parts.filter_map(|part| Some((*self.run.comparisons.get(&part)?, part))))

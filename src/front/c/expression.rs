@@ -119,7 +119,7 @@ impl Converter<'_> {
     }
 
     /// Whether it is a name, disguised or not.
-    fn is_identifier(&self, node: Node) -> bool {
+    pub(super) fn is_identifier(&self, node: Node) -> bool {
         node.kind() == "identifier"
             || (node.kind() == "number_literal"
                 && self.text_from(node).starts_with(|first: char| first.is_alphabetic() || first == '_'))

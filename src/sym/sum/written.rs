@@ -15,6 +15,6 @@ pub fn sum_or_write(index: &Symbol, trips: &Poly, amount: &Poly, facts: &Facts, 
     let closed = is_plain.then(|| Domain::default().with_loop(index, trips).sum(amount, facts).ok()).flatten();
     closed.filter(|sum| !amount.mentions(index) || !sum.is_larger_than(LARGEST_CLOSED)).unwrap_or_else(|| {
         let (last, term) = (shown(&trips.ceil().plus(-1)), shown(amount));
-        Poly::symbol(&format!("{OPENING}{index}=0..{last}, {})", formula(&term)).into())
+        Poly::symbol(&format!("{OPENING}{index}=0..{}, {})", last.to_string().replace(' ', ""), formula(&term)).into())
     })
 }

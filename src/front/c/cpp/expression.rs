@@ -147,7 +147,7 @@ impl Converter<'_> {
             self.word_of(callee).to_owned(),
             if callee.kind() == "template_function" { self.template_arguments(callee)? } else { Vec::new() },
         );
-        if !matches!(callee.kind(), "identifier" | "template_function" | "primitive_type")
+        if !(self.is_identifier(callee) || matches!(callee.kind(), "template_function" | "primitive_type"))
             || matches!(self.look_up(&name), Some(Entity::Variable(_) | Entity::Constant(_)))
             || self.own_field(&name).is_some()
         {
