@@ -26,6 +26,8 @@ pub struct Object {
     pub named_at_depth: usize,
     /// Code that the model cannot see has written it, so its fields are inputs.
     pub is_set_elsewhere: bool,
+    /// Whether that happens in a loop, so that what it holds is data and not a size.
+    pub is_set_repeatedly: bool,
     pub at: Location,
 }
 
@@ -149,6 +151,7 @@ impl Memory {
             rows,
             named_at_depth: 0,
             is_set_elsewhere: false,
+            is_set_repeatedly: false,
             at: at.clone(),
         });
         ObjectId(self.objects.len() - 1)

@@ -362,3 +362,10 @@ fn a_chain_of_tests_for_the_edges_of_tiles_is_added_up() {
                 else if (r == n - 1) a[6] += 1; else if (c == 0) a[7] += 1; } }";
     assert_eq!(Folder::with("k.c", source).json("count k.c -p n=64")["total"]["flops"], 4 * 62);
 }
+
+#[test]
+fn a_field_that_unseen_code_sets_in_a_loop_is_data_and_not_a_size() {
+    let source = "struct node { int keys; }; struct node *next(void);
+        void k(double *a) { for (int i = 0; i < 5; i++) { int n = next()->keys; for (int j = 0; j < n; j++) a[j] += 1; } }";
+    assert_eq!(Folder::with("k.c", source).json("count k.c -p trips_k_2=3")["total"]["flops"], 15);
+}

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::place::Place;
 use super::{Frame, Interpreter, Jump};
 use crate::error::{Error, Result};
-use crate::extract::memory::{Known, Pointer, Provenance, Value};
+use crate::extract::memory::{Known, ObjectId, Pointer, Provenance, Value};
 use crate::extract::skeleton::ScopeKind;
 use crate::ir::{Expr, Function, Language, Storage, library};
 use crate::sym::{Cond, Poly};
@@ -119,13 +119,21 @@ impl<'a> Interpreter<'a> {
         calls.push(numbers.collect::<BTreeMap<_, _>>());
     }
 
+    pub(super) fn leave_to_unseen_code(&mut self, id: ObjectId) {
+        let object = self.memory.object_mut(id);
+        object.is_set_elsewhere = true;
+        // A loop over the command line fills a variable with sizes.
+        object.is_set_repeatedly |=
+            self.loop_depth > 0 && !matches!(object.origin, Provenance::Variable(_) | Provenance::Supplied(_));
+    }
+
     /// The effects of a call whose body is not followed: what it can reach is no longer known.
     pub(super) fn unseen_call(&mut self, call: &Expr, name: &str, arguments: &[Expr], values: &[Value]) -> Value {
         for (argument, value) in arguments.iter().zip(values) {
             let is_constant = argument.root_variable().is_some_and(|id| self.program.variable(id).is_constant);
             if let (Known::Pointer(pointer), false) = (&value.known, is_constant) {
                 self.memory.forget(pointer.object, |offset, _| !super::transfer::is_presence(offset));
-                self.memory.object_mut(pointer.object).is_set_elsewhere = true;
+                self.leave_to_unseen_code(pointer.object);
             }
         }
         let source = self.opaque_op(call, name, values);
@@ -133,7 +141,7 @@ impl<'a> Interpreter<'a> {
             return Value::from_source(source);
         }
         let object = self.occasional_object(call, name, Provenance::Heap);
-        self.memory.object_mut(object).is_set_elsewhere = true;
+        self.leave_to_unseen_code(object);
         self.event(crate::extract::skeleton::Event::Allocates(object, None), &call.at);
         Known::Pointer(Pointer { is_distinct: false, ..Pointer::to(object) }).into()
     }

@@ -65,7 +65,7 @@ impl Interpreter<'_> {
                 object.origin == Provenance::Unknown && object.name == name && object.is_set_elsewhere
             });
         let object = known.map_or_else(|| self.memory.create(&name, Provenance::Unknown, &pointer.at), ObjectId);
-        self.memory.object_mut(object).is_set_elsewhere = true;
+        self.leave_to_unseen_code(object);
         let offset = if value.source.is_some() { self.symbols.value(Meaning::Computed) } else { Poly::ZERO };
         Ok(Place { pointer: Pointer { object, offset, is_element: false, is_distinct: false }, source: value.source })
     }
@@ -240,6 +240,7 @@ impl Interpreter<'_> {
             || matches!(&object.origin, Provenance::Variable(id) if is_entry_argument(id));
         let origin = match storage {
             _ if super::transfer::is_presence(&cell.1) => return Value::number(Poly::ZERO),
+            _ if object.is_set_repeatedly && ty.is_integer() => return Value::NOTHING,
             _ if object.is_set_elsewhere || storage == Some(Storage::External) => Origin::Read(None),
             Some(Storage::Static) if self.is_whole_program => {
                 return if ty.is_floating() { Value::NOTHING } else { Value::number(Poly::ZERO) };
@@ -252,14 +253,16 @@ impl Interpreter<'_> {
                 );
             }
         };
-        let at = object.at.clone();
+        let (at, is_set_repeatedly) = (object.at.clone(), object.is_set_repeatedly);
         let known = match ty {
             _ if !self.symbols.is_invariant(&cell.1) => return Value::NOTHING,
             Type::Integer(..) => {
                 Known::Number(self.symbols.value(Meaning::Parameter(Parameter::new(name, None, origin))))
             }
             Type::Pointer(target) if !matches!(**target, Type::Function(_)) => {
-                Known::Pointer(Pointer::to(self.memory.create(name, Provenance::Supplied(cell.clone()), &at)))
+                let target = self.memory.create(name, Provenance::Supplied(cell.clone()), &at);
+                self.memory.object_mut(target).is_set_repeatedly = is_set_repeatedly;
+                Known::Pointer(Pointer::to(target))
             }
             _ => Known::Nothing,
         };
