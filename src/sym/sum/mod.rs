@@ -8,6 +8,9 @@
 mod eliminate;
 mod linearise;
 mod power_sums;
+mod written;
+
+pub use self::written::sum_or_write;
 
 use super::{Cond, Facts, Poly, Symbol};
 
@@ -166,6 +169,21 @@ impl Summation<'_> {
                 Cond::Positive(poly) => piece.constraints.push(poly.ceil().plus(-1)),
                 Cond::Zero(poly) => piece.constraints.extend([poly.clone(), -poly]),
                 choice => choices.push(choice.clone()),
+            }
+        }
+        if choices.len() > 1 {
+            // Each choice doubles the cases, and those of an `else if` chain mostly decide each other.
+            let (known, open) = (self.facts_with(&piece.constraints), Cond::all(choices.iter().cloned()));
+            if known.are_contradictory() {
+                return Ok(Poly::ZERO);
+            }
+            let simple = Cond::all(cond.conjuncts().iter().filter(|part| part.operand().is_some()).cloned());
+            let narrowed = Cond::all(choices.iter().map(|choice| match choice {
+                Cond::Any(_) => choice.assuming(&simple),
+                _ => choice.clone(),
+            }));
+            if narrowed != open {
+                return self.where_holds(piece, &narrowed);
             }
         }
         let Some(choice) = choices.pop() else { return self.sum(piece) };
