@@ -14,6 +14,6 @@ gpu:
   l1: {size: 192 KiB, latency: 36}
   l2: {size: 40 MiB, width: 64 B, clock: 1.41 GHz}
   interconnect: {clock: 1410 MHz, slices_per_channel: 3, latency: 177}
-  dram: {capacity: 40 GiB, channels: 40, clock: 1215 MHz, efficiency: 0.9, latency: 257 ns}
+  dram: {capacity: 40 GiB, channels: 40, clock: 1215 MHz, efficiency: 0.965, turnaround: 0.085, latency: 257 ns}
 link: {bandwidth: 25 GB/s, latency: 10 µs}
 power: 400 W

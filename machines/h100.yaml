@@ -16,6 +16,6 @@ gpu:
   l1: {size: 256 KiB, latency: 34}
   l2: {size: 50 MiB, clock: 1755 MHz}
   interconnect: {clock: 1755 MHz, latency: 231}
-  dram: {capacity: 80 GiB, clock: 1593 MHz, efficiency: 0.9, latency: 225 ns}
+  dram: {capacity: 80 GiB, clock: 1593 MHz, efficiency: 0.985, turnaround: 0.125, latency: 225 ns}
 link: {bandwidth: 50 GB/s}
 power: 350 W

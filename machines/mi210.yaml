@@ -25,7 +25,7 @@ gpu:
   l1: {size: 16 KiB, ways: 64, line: 64 B, sector: 64 B, width: 64 B, latency: 125, misses: 256}
   l2: {size: 8 MiB, ways: 16, line: 128 B, sector: 64 B, width: 128 B, clock: 1.4 GHz, caches_global: true, fetches_on_write: false}
   interconnect: {clock: 1700 MHz, width: 64 B, cores_per_port: 1, slices_per_channel: 2, latency: 120}
-  dram: {capacity: 64 GiB, channels: 32, clock: 1.6 GHz, atom: 32 B, interval: 1, efficiency: 0.84, latency: 247 ns}
+  dram: {capacity: 64 GiB, channels: 32, clock: 1.6 GHz, atom: 32 B, interval: 1, efficiency: 0.88, turnaround: 0.07, latency: 247 ns}
   controller: 0
   launch: 5 µs
   block_turnover: 560

@@ -27,7 +27,7 @@ gpu:
   l1: {size: 128 KiB, ways: 256, line: 128 B, sector: 32 B, width: 128 B, latency: 30, misses: 1024}
   l2: {size: 6 MiB, ways: 16, line: 128 B, sector: 32 B, width: 32 B, clock: 1.2 GHz, caches_global: true, fetches_on_write: false}
   interconnect: {clock: 1530 MHz, width: 32 B, cores_per_port: 1, slices_per_channel: 2, latency: 185}
-  dram: {capacity: 16 GiB, channels: 32, clock: 877 MHz, atom: 32 B, interval: 1, efficiency: 0.92, latency: 160 ns}
+  dram: {capacity: 16 GiB, channels: 32, clock: 877 MHz, atom: 32 B, interval: 1, efficiency: 0.98, turnaround: 0.085, latency: 160 ns}
   controller: 0
   launch: 4 µs
   block_turnover: 340

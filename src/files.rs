@@ -52,7 +52,13 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// A folder that is removed when dropped.
 pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("tremula-").tempdir().map_err(|cause| {
-        Error::io("make a folder in", &std::env::temp_dir(), cause).help("set TMPDIR to a writable folder")
-    })
+    scratch_folder_in(&std::env::temp_dir()).map_err(|error| error.help("set TMPDIR to a writable folder"))
+}
+
+/// The same, inside `parent`.
+pub fn scratch_folder_in(parent: &Path) -> Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .prefix("tremula-")
+        .tempdir_in(parent)
+        .map_err(|cause| Error::io("make a folder in", parent, cause))
 }

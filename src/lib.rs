@@ -41,7 +41,7 @@ pub mod project;
 pub mod report;
 pub mod sym;
 pub mod toolchain;
-mod translate;
+pub mod translate;
 pub mod units;
 pub mod vary;
 pub mod verify;

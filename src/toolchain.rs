@@ -54,6 +54,14 @@ impl Compiler {
     /// The Fortran compiler.
     pub const FORTRAN: Self = Self { variable: "FC", usual_name: "gfortran" };
 
+    /// NVIDIA's compiler.
+    pub const CUDA: Self = Self { variable: "NVCC", usual_name: "nvcc" };
+
+    /// The environment variable that names it.
+    pub fn variable(self) -> &'static str {
+        self.variable
+    }
+
     /// The program and its leading arguments.
     pub fn words(self) -> Vec<String> {
         let given = std::env::var(self.variable).ok().and_then(|text| shlex::split(&text));

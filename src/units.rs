@@ -235,6 +235,14 @@ pub fn as_number<Q: Copy + Into<f64>, S: Serializer>(quantity: &Q, serializer: S
     serializer.serialize_f64((*quantity).into())
 }
 
+/// The same for one that may be absent.
+pub fn as_optional_number<Q: Copy + Into<f64>, S: Serializer>(
+    quantity: &Option<Q>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    quantity.map(Into::<f64>::into).serialize(serializer)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

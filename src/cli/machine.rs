@@ -44,6 +44,9 @@ pub enum Command {
     },
     /// Measures this machine, which then is `host`
     Calibrate {
+        /// Measures the device of this backend instead; save it with -o
+        #[arg(long, value_enum, default_value = "openmp")]
+        backend: super::verify::Backend,
         #[command(flatten)]
         output: Output,
     },
@@ -113,9 +116,13 @@ impl Command {
                 }
                 print(&stored_form(&machine)?)
             }
-            Self::Calibrate { output } => {
+            Self::Calibrate { backend, output } => {
                 let _ = ctrlc::set_handler(tremula::process::interrupt);
-                output.show(&Machine::Hardware(Box::new(calibrate::calibrate(&Bar::default())?)), &[])
+                let machine = match backend.dialect() {
+                    Some(dialect) => tremula::verify::calibrate_device(dialect, &Bar::default())?,
+                    None => Machine::Hardware(Box::new(calibrate::calibrate(&Bar::default())?)),
+                };
+                output.show(&machine, &[])
             }
             Self::Export { name, changes, output } => {
                 deliver(output.as_deref(), &changes.load(&[&name])?.to_aspen()?.to_string(), &[name.into()])

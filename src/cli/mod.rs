@@ -6,6 +6,7 @@ mod options;
 mod output;
 mod predict;
 mod profile;
+mod translate;
 mod verify;
 
 use std::io::IsTerminal;
@@ -43,6 +44,9 @@ enum Command {
     /// Runs the program once with counters, and saves the quantities that depend on data
     #[command(after_help = "Example:\n  tremula profile cg.c -o cg.json -- matrix.mtx")]
     Profile(profile::Profile),
+    /// Writes the program as OpenMP, OpenACC, OpenCL or CUDA
+    #[command(after_help = "Example:\n  tremula translate stencil.c --to cuda -o stencil-cuda")]
+    Translate(translate::Translate),
     /// Builds and runs the program, checks its results and shows predicted beside measured
     #[command(after_help = "Example:\n  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
     Verify(verify::Verify),
@@ -63,6 +67,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Count(command) => command.run(),
         Command::Predict(command) => command.run(),
         Command::Profile(command) => command.run(),
+        Command::Translate(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::Machine(command) => command.run(),
         Command::Completions { shell } => {

@@ -37,7 +37,7 @@ pub struct Model {
 
 impl Model {
     pub fn run(self) -> Result<()> {
-        let ((mut input, generation), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings()?);
+        let ((mut input, generation, ()), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings()?);
         input.extract.name = self.name.clone().or(input.extract.name);
         let folder = self.outdir.clone().or(generation.folder).filter(|_| self.output.is_none());
         if self.callgraph || generation.call_graph {

@@ -74,15 +74,20 @@ impl InputOptions {
 
     /// The input, with the parameters that are set or varied kept symbolic.
     pub fn input(&self, axes: &[Axis]) -> Result<Input> {
-        self.configured(axes, |_| Ok(())).map(|(input, _)| input)
+        self.consulting(axes, |_| Ok(())).map(|(input, ())| input)
+    }
+
+    /// The same, with what `consult` takes from the configuration file.
+    pub fn consulting<T>(&self, axes: &[Axis], consult: impl FnOnce(&mut Conf) -> Result<T>) -> Result<(Input, T)> {
+        self.configured(axes, consult).map(|(input, _, own)| (input, own))
     }
 
     /// The same, with what is to be generated. `consult` takes the command's own options from the configuration file.
-    pub fn configured(
+    pub fn configured<T>(
         &self,
         axes: &[Axis],
-        consult: impl FnOnce(&mut Conf) -> Result<()>,
-    ) -> Result<(Input, Generation)> {
+        consult: impl FnOnce(&mut Conf) -> Result<T>,
+    ) -> Result<(Input, Generation, T)> {
         let mut input = Input::new(&self.paths);
         (input.front.defines, input.front.include_folders, input.front.flags) =
             (self.defines.clone(), self.include_folders.clone(), self.cflags.clone());
@@ -94,7 +99,7 @@ impl InputOptions {
         let mut generation = conf.apply(&mut input, &self.settings()?)?;
         generation.mode = self.mode.or(generation.mode);
         input.extract.only_directives = generation.mode == Some(2);
-        consult(&mut conf)?;
+        let own = consult(&mut conf)?;
         if let (Some(path), unused @ [_, ..]) = (&self.conf, conf.without_effect().as_slice()) {
             message(&format!("note: these options of {} have no effect here: {}", path.display(), unused.join(", ")));
         }
@@ -106,6 +111,7 @@ impl InputOptions {
                 .varying(&self.settings()?)
                 .varying(&axes.iter().map(|axis| (axis.key.clone(), lowest(axis))).collect()),
             generation,
+            own,
         ))
     }
 }
@@ -140,13 +146,14 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    pub fn for_prediction(&self, input: &InputOptions) -> tremula::predict::Options {
-        tremula::predict::Options {
+    pub fn for_prediction(&self, input: &InputOptions, conf: &mut Conf) -> Result<tremula::predict::Options> {
+        Ok(tremula::predict::Options {
+            launch: conf.launch()?,
             threads: self.threads,
             flags: input.cflags.clone(),
             cold: self.cold,
             socket: self.socket.clone(),
-            ..Default::default()
-        }
+            by_kernel: false,
+        })
     }
 }

@@ -15,6 +15,9 @@ use tremula::report::Table;
 const SOURCE_EXTENSIONS: [&str; 16] =
     ["c", "h", "cc", "cpp", "cxx", "hpp", "cl", "f", "for", "f77", "f90", "f95", "f03", "f08", "config", "ini"];
 
+/// Lists the files of a generated folder with a checksum each, so that only unchanged ones are replaced.
+const WRITTEN_LIST: &str = ".tremula";
+
 /// A reader that has gone away wants no more, which is no fault.
 pub fn print(text: &str) -> Result<()> {
     match std::io::stdout().lock().write_all(text.as_bytes()) {
@@ -28,7 +31,8 @@ pub fn message(text: &str) {
 }
 
 fn without_directives(text: &str) -> Vec<&str> {
-    text.lines().filter(|line| !line.contains("#pragma aspen")).collect()
+    let is_directive = |line: &str| ["#pragma ", "!$"].iter().any(|start| line.trim_start().starts_with(start));
+    text.lines().filter(|line| !is_directive(line)).collect()
 }
 
 /// Refuses an output path that is an input, or source code other than an earlier copy of `text`.
@@ -54,6 +58,36 @@ pub fn deliver(path: Option<&Path>, text: &str, inputs: &[PathBuf]) -> Result<()
         Some(path) => check_target(path, text, inputs).and_then(|()| tremula::files::write(path, text)),
         None => print(text),
     }
+}
+
+/// Writes one file to `path`, or several into that folder, once none of them would overwrite the user's own.
+pub fn deliver_files(path: Option<&Path>, files: &[(String, String)], inputs: &[PathBuf]) -> Result<()> {
+    let folder = match (path, files) {
+        (_, [(_, text)]) if !path.is_some_and(Path::is_dir) => return deliver(path, text, inputs),
+        (Some(folder), _) if folder != Path::new("-") => folder,
+        _ => {
+            return Err(Error::new("several files cannot go to standard output").help("name a folder for them with -o"));
+        }
+    };
+    let is_earlier_output = folder.join(WRITTEN_LIST).is_file();
+    let earlier =
+        if is_earlier_output { tremula::files::read_text(&folder.join(WRITTEN_LIST))? } else { String::new() };
+    let entry = |name: &str, text: &str| {
+        format!("{name} {}\n", text.bytes().fold(0_u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into())))
+    };
+    for (name, text) in files {
+        let is_ours = |old: String| old == *text || earlier.contains(&entry(name, &old));
+        if folder.join(name).exists() && !tremula::files::read_text(&folder.join(name)).is_ok_and(is_ours) {
+            return Err(Error::new(format!("writing the result would overwrite {}", folder.join(name).display()))
+                .help("choose another folder"));
+        }
+    }
+    files.iter().try_for_each(|(name, text)| tremula::files::write(&folder.join(name), text))?;
+    message(&format!("wrote {} files to {}", files.len(), folder.display()));
+    tremula::files::write(
+        &folder.join(WRITTEN_LIST),
+        files.iter().map(|(name, text)| entry(name, text)).collect::<String>(),
+    )
 }
 
 #[derive(Args)]

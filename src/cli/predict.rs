@@ -27,8 +27,9 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<()> {
-        let (application, settings) = (self.input.input(&[])?.application()?, self.input.settings()?);
-        let (machine, options) = (self.run.changes.load(&[&self.machine])?, self.run.for_prediction(&self.input));
+        let (input, options) = self.input.consulting(&[], |conf| self.run.for_prediction(&self.input, conf))?;
+        let (application, settings) = (input.application()?, self.input.settings()?);
+        let machine = self.run.changes.load(&[&self.machine])?;
         let prediction = predict::predict(
             &application,
             &settings,

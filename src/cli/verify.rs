@@ -7,49 +7,73 @@ use tremula::error::{Error, Result};
 use tremula::flow::Application;
 use tremula::machine::calibrate::Progress;
 use tremula::machine::{HOST, Machine};
+use tremula::project::Input;
 use tremula::report::verification::Verification;
 use tremula::toolchain::Compiler;
+use tremula::translate::{Dialect, Target};
 use tremula::units::Seconds;
 use tremula::vary::{Axis, Grid};
-use tremula::verify::{Options, verify};
+use tremula::verify::{Bundle, Options, Selection, Tolerance, Trial, read_measurements};
 use tremula::{files, process, report};
 
 use super::options::{InputOptions, RunOptions};
 use super::output::{Bar, Formats, message};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Backend {
+pub enum Backend {
     /// OpenMP on this machine's cores
     Openmp,
+    /// The first OpenCL GPU, or else any OpenCL device
+    Opencl,
+    /// The first CUDA device
+    Cuda,
+}
+
+impl Backend {
+    pub fn dialect(self) -> Option<Dialect> {
+        match self {
+            Self::Openmp => None,
+            Self::Opencl => Some(Dialect::OpenCl),
+            Self::Cuda => Some(Dialect::Cuda),
+        }
+    }
 }
 
 fn percentage(text: &str) -> std::result::Result<f64, String> {
-    text.trim_end_matches('%')
-        .trim()
-        .parse()
-        .ok()
-        .filter(|percent| *percent >= 0.0)
-        .map(|percent: f64| percent / 100.0)
-        .ok_or_else(|| "write a percentage, such as 20%".to_owned())
+    let percent = text.trim_end_matches('%').trim().parse().ok().filter(|percent: &f64| *percent >= 0.0);
+    percent.map(|percent| percent / 100.0).ok_or_else(|| "write a percentage, such as 20%".to_owned())
 }
 
 #[derive(Args)]
+#[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("results")))]
 pub struct Verify {
     /// The machine to predict for
     #[arg(short, long, default_value = HOST)]
     machine: String,
-    /// What the loops are translated to
-    #[arg(long, value_enum, default_value = "openmp")]
-    backend: Backend,
+    /// What the loops are translated to [default: openmp]
+    #[arg(long, value_enum, ignore_case = true)]
+    backend: Option<Backend>,
     /// Covers several values of a parameter or machine key: KEY=a,b,c or KEY=lo..hi[:points][:log]
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<Axis>,
-    /// Writes the data, the model, the machine and the plots into this folder
+    /// Writes a page, the data, the model, the machine and the plots into this folder
     #[arg(long, value_name = "DIR")]
     report: Option<PathBuf>,
     /// Fails if a prediction is further than this from its measurement, such as 20%
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
+    /// Runs nothing, and writes sources and a Makefile that measure on another machine
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["results", "report", "launcher"])]
+    bundle: Option<PathBuf>,
+    /// Runs nothing, and takes the measurements from a bundle that has been run or from an earlier report
+    #[arg(long, value_name = "DIR", conflicts_with = "launcher")]
+    results: Option<PathBuf>,
+    /// Starts each run with this command, such as "srun -N 1"
+    #[arg(long, value_name = "COMMAND")]
+    launcher: Option<String>,
+    /// Puts only these regions on the device, each named by its line or its function
+    #[arg(long, value_name = "REGION,...", value_delimiter = ',')]
+    kernels: Vec<String>,
     /// Stops a run of the program after this long
     #[arg(long, value_name = "TIME", default_value = "120s")]
     time_limit: Seconds,
@@ -62,6 +86,9 @@ pub struct Verify {
     /// Results smaller in size than this are not compared
     #[arg(long, value_name = "VALUE")]
     smallest: Option<f64>,
+    /// Lets a NaN pass where the sequential program has one too
+    #[arg(long)]
+    allow_nan: bool,
     #[command(flatten)]
     input: InputOptions,
     /// The program's arguments; {size} stands for the value of the parameter size
@@ -76,40 +103,26 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<()> {
         let _ = ctrlc::set_handler(process::interrupt);
-        let mut options = self.options();
-        let (input, _) = self.input.configured(&self.vary, |conf| {
-            options.tolerance.margin = self.margin.or(conf.number("defaultMarginOfError")?);
-            options.tolerance.smallest = self.smallest.or(conf.number("minValueToCheck")?).unwrap_or(0.0);
-            Ok(())
-        })?;
-        let sources = input.sources()?;
-        let extraction = sources.extract()?;
-        let machine = self.run.changes.load(&[&self.machine])?;
-        let grid = Grid::new(&self.vary, &Application::new(extraction.model.clone())?, &machine)?;
-        let is_fortran = sources.program().units.iter().any(|unit| unit.language == tremula::ir::Language::Fortran);
-        let compiler = format!(
-            "{} {} -fopenmp",
-            if is_fortran { Compiler::FORTRAN } else { Compiler::C }.version()?,
-            self.input.cflags
-        );
-        let mut verification = Verification {
-            model: extraction.model.name.clone(),
-            machine: machine.name().to_owned(),
-            compiler,
-            points: Vec::new(),
+        let (input, options) = self.options()?;
+        // Nothing is predicted for a bundle, so the host need not be calibrated for it.
+        let name = if self.bundle.is_some() && self.machine == HOST { "default-host" } else { &self.machine };
+        let machine = self.run.changes.load(&[name])?;
+        let mut verification = Verification { machine: machine.name().to_owned(), ..Verification::default() };
+        let (application, outcome) = match &self.results {
+            Some(path) => {
+                let beside = if path.is_dir() { path.join("model.aspen") } else { path.with_file_name("model.aspen") };
+                let application =
+                    if input.paths.is_empty() { Application::read(&beside)? } else { input.application()? };
+                let anew = |measurement: tremula::verify::Measurement| {
+                    measurement.predicted_anew(&application, &self.input.settings()?, &machine, &options.predict)
+                };
+                verification.points =
+                    read_measurements(path, &options.tolerance)?.into_iter().map(anew).collect::<Result<_>>()?;
+                (application, Ok(()))
+            }
+            None => self.measure(&input, &options, &machine, &mut verification)?,
         };
-        let bar = Bar::default();
-        let outcome = (0..grid.points()).try_for_each(|place| {
-            let point = grid.point(place, &self.input.settings()?);
-            let mut measured =
-                verify(&extraction, &point.settings, &machine.changed(&point.changes)?, &options, &|| {
-                    bar.update("measuring", place as u64, grid.points() as u64)
-                })?;
-            measured.varied = grid.keys().into_iter().map(str::to_owned).zip(point.values).collect();
-            verification.points.push(measured);
-            Ok(())
-        });
-        bar.finish();
+        verification.model.clone_from(&application.model().name);
         // What was measured before a failure is kept.
         if !verification.points.is_empty() {
             self.formats.show(
@@ -119,8 +132,8 @@ impl Verify {
                 || verification.table(),
             )?;
             if let Some(folder) = &self.report {
-                verification.write_report(folder)?;
-                files::write(&folder.join("model.aspen"), report::model::text(&extraction.model))?;
+                verification.write_files(folder)?;
+                files::write(&folder.join("model.aspen"), report::model::text(application.model()))?;
                 if let Machine::Hardware(hardware) = &machine {
                     files::write(&folder.join("machine.yaml"), hardware.to_yaml())?;
                 }
@@ -130,22 +143,86 @@ impl Verify {
         outcome.and_then(|()| self.judge(&verification))
     }
 
-    fn options(&self) -> Options {
-        let Backend::Openmp = self.backend;
-        Options {
-            predict: self.run.for_prediction(&self.input),
-            arguments: self.arguments.clone(),
-            time_limit: self.time_limit,
-            budget: self.measure_for,
-            ..Options::default()
+    /// Measures each point, or bundles it. A failure of one point is given beside the model.
+    fn measure(
+        &self,
+        input: &Input,
+        options: &Options,
+        machine: &Machine,
+        verification: &mut Verification,
+    ) -> Result<(Application, Result<()>)> {
+        let sources = input.sources()?;
+        let extraction = sources.extract()?;
+        let application = Application::new(extraction.model.clone())?;
+        let grid = Grid::new(&self.vary, &application, machine)?;
+        let trial = |place: usize| {
+            let point = grid.point(place, &self.input.settings()?);
+            let mut trial = Trial::new(&extraction, &point.settings, &machine.changed(&point.changes)?, options)?;
+            trial.point.varied = grid.keys().into_iter().map(str::to_owned).zip(point.values).collect();
+            Ok(trial)
+        };
+        if let Some(folder) = &self.bundle {
+            if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                return Err(
+                    Error::new(format!("{} is not empty", folder.display())).help("name a new folder for the bundle")
+                );
+            }
+            let mut bundle = Bundle::default();
+            (0..grid.points())
+                .try_for_each(|place| trial(place).and_then(|trial: Trial| trial.add_to(&mut bundle, folder)))?;
+            bundle.finish(folder, &report::model::text(&extraction.model))?;
+            message(&format!(
+                "wrote {0}; run `make` there on the machine to measure, then `tremula verify --results {0}`",
+                folder.display()
+            ));
+            return Ok((application, Ok(())));
         }
+        let is_fortran = sources.program().units.iter().any(|unit| unit.language == tremula::ir::Language::Fortran);
+        verification.compiler = format!(
+            "{} {} -fopenmp",
+            if is_fortran { Compiler::FORTRAN } else { Compiler::C }.version()?,
+            self.input.cflags
+        );
+        let bar = Bar::default();
+        let outcome = (0..grid.points()).try_for_each(|place| {
+            let tick = || bar.update("measuring", place as u64, grid.points() as u64);
+            trial(place)?.run(&tick).map(|point| verification.points.push(point))
+        });
+        bar.finish();
+        Ok((application, outcome))
+    }
+
+    fn options(&self) -> Result<(Input, Options)> {
+        let words = |text: &String| {
+            shlex::split(text).ok_or_else(|| Error::new(format!("the launcher `{text}` has an unclosed quote")))
+        };
+        self.input.consulting(&self.vary, |conf| {
+            let configured = conf
+                .target()?
+                .and_then(|target| if let Target::Kernels(dialect) = target { Some(dialect) } else { None });
+            let selection = conf.verified_kernels();
+            Ok(Options {
+                predict: self.run.for_prediction(&self.input, conf)?,
+                backend: self.backend.map_or(configured, Backend::dialect),
+                kernels: if self.kernels.is_empty() { selection } else { Selection::Only(self.kernels.clone()) },
+                arguments: self.arguments.clone(),
+                launcher: self.launcher.as_ref().map(words).transpose()?.unwrap_or_default(),
+                time_limit: self.time_limit,
+                budget: self.measure_for,
+                tolerance: Tolerance {
+                    margin: self.margin.or(conf.number("defaultMarginOfError")?),
+                    smallest: self.smallest.or(conf.number("minValueToCheck")?).unwrap_or(0.0),
+                    allows_nan: self.allow_nan,
+                },
+            })
+        })
     }
 
     fn judge(&self, verification: &Verification) -> Result<()> {
         let worst = verification.points.iter().map(|point| point.error.abs()).fold(0.0, f64::max);
-        match (verification.points.iter().find_map(|point| point.mismatch.as_ref()), self.fail_above) {
+        match (verification.points.iter().find_map(|point| point.measurement.mismatch.as_ref()), self.fail_above) {
             (Some(mismatch), _) => Err(Error::new(format!("the results differ: {mismatch}")).help(
-                "look for a race: a loop marked parallel whose trips depend on each other, or a missing `reduction`",
+                "look for a missing transfer or `reduction`, or a loop marked parallel whose trips depend on each other",
             )),
             (None, Some(limit)) if worst > limit => Err(Error::new(format!(
                 "a prediction is off by {:.1}%, more than the {}% allowed",

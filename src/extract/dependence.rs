@@ -66,6 +66,12 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, context: &Context, is_nested: b
                 nest.sharing.independence = if is_free { Independence::Asserted } else { Independence::Denied };
                 nest.sharing.lanes &= is_free;
             }
+            let inner_tile = nest.sharing.tile.split_off(nest.sharing.tile.len().min(1));
+            if let Some(Node::Loop(inner)) =
+                nest.body.iter_mut().find(|node| matches!(node, Node::Loop(_))).filter(|_| !inner_tile.is_empty())
+            {
+                inner.sharing.tile = inner_tile;
+            }
             if nest.sharing.is_parallel() {
                 nest.sharing.reductions = nest.sharing.reductions.max(gathers);
                 (is_nested, collapsed, lanes) = (true, collapsed.max(nest.sharing.collapse) - 1, nest.sharing.lanes);

@@ -89,6 +89,8 @@ pub struct Sharing {
     pub collapse: usize,
     pub chunk: Option<Poly>,
     pub on_demand: bool,
+    /// The trips of a tile along this loop and those collapsed with it, outermost first.
+    pub tile: Vec<Poly>,
     /// Arrays and scalars of which each thread has its own copy.
     pub private: Vec<ObjectId>,
     pub reductions: usize,
@@ -101,6 +103,7 @@ impl Sharing {
         collapse: 1,
         chunk: None,
         on_demand: false,
+        tile: Vec::new(),
         private: Vec::new(),
         reductions: 0,
     };

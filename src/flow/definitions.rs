@@ -35,7 +35,7 @@ pub struct Application {
 }
 
 /// A parameter with the value in use.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Parameter {
     /// The name that `-p` takes.
     pub name: String,

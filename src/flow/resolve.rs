@@ -281,7 +281,8 @@ impl<'a> Resolver<'a, '_> {
         let mean = count.filter(|count| {
             !count.is_integer() && count.is_positive() && index.is_some() && self.evaluator.application.is_generated()
         });
-        let looped = vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), is_fixed, parallel, body: steps })];
+        let looped =
+            vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), is_fixed, parallel, body: steps })];
         Ok(if mean.is_some() { vec![Step::Chance(vec![(trips.over(&trips.ceil()), looped)])] } else { looped })
     }
 

@@ -2,7 +2,7 @@
 
 mod c;
 mod database;
-mod directive;
+pub(crate) mod directive;
 mod fortran;
 mod opencl;
 mod preprocess;

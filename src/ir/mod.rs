@@ -57,13 +57,13 @@ pub struct Unit {
     pub text: String,
     /// The macros that stand for a change in a size, each with that size's name if the code uses it.
     pub size_markers: IndexMap<String, Option<String>>,
-    /// What only stands in for the system's headers, in C++.
+    /// The text of the system's headers, which in C++ only stands in for them.
     pub stand_ins: StandIns,
     /// Every OpenMP and OpenACC directive line.
     pub directive_lines: Vec<Range<usize>>,
 }
 
-/// Text of a [`Unit`] that a build leaves out.
+/// Text of a [`Unit`] that a build can leave out.
 #[derive(Clone, Debug, Default)]
 pub struct StandIns {
     /// Where it is.
@@ -239,6 +239,21 @@ impl Program {
     /// The text that `span` covers.
     pub fn text(&self, span: Span) -> &str {
         &self.units[span.unit].text[span.start..span.end]
+    }
+
+    /// A variable or a chain of fields as C writes it, if `expr` is no more than that.
+    pub fn designator(&self, expr: &Expr) -> Option<String> {
+        match &expr.kind {
+            ExprKind::Variable(id) => Some(self.variable(*id).name.clone()),
+            ExprKind::Field(record, id, position) => {
+                let holder = match &record.kind {
+                    ExprKind::Deref(pointer) => self.designator(pointer)? + "->",
+                    _ => self.designator(record)? + ".",
+                };
+                Some(holder + &self.records[id.0].fields[*position].name).filter(|text| !text.ends_with(['.', '>']))
+            }
+            _ => None,
+        }
     }
 
     /// The function that the user calls `name`.

@@ -69,6 +69,14 @@ pub struct Field {
     pub is_restrict: bool,
 }
 
+impl Record {
+    /// If it describes a Fortran array, its rank. It then holds the address, and each lower and upper bound.
+    pub fn rank(&self) -> Option<usize> {
+        let [data, lower, ..] = &self.fields[..] else { return None };
+        (lower.name == format!("{}_lower1", data.name)).then_some(self.fields.len() / 2)
+    }
+}
+
 impl Type {
     /// C's `char`.
     pub const CHAR: Self = Self::Integer(1, Sign::Signed);

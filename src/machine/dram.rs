@@ -26,6 +26,9 @@ pub struct Dram {
     /// The share of the peak that streams reach, where there is no `timing`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub efficiency: Option<f64>,
+    /// The share of that which is lost when half of the bytes are written, as the bus turns round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turnaround: Option<f64>,
     /// What streams reach, where the interface is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth: Option<Bandwidth>,
@@ -177,7 +180,10 @@ impl Dram {
                 commands,
                 pattern.written,
             ),
-            None => (self.efficiency.unwrap_or(1.0) / for_writes, "the interface"),
+            None => {
+                let lost = self.turnaround.unwrap_or(0.0).min(0.9) * 4.0 * pattern.written * (1.0 - pattern.written);
+                (self.efficiency.unwrap_or(1.0) * (1.0 - lost) / for_writes, "the interface")
+            }
         };
         Limit { bandwidth: peak * (share * useful), cause }
     }

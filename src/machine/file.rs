@@ -15,7 +15,7 @@ const LONGEST_CHAIN: usize = 32;
 
 /// Figures that may be 0; every other must be above it.
 const MAY_BE_ZERO: [&str; 17] = [
-"block_turnover",
+    "block_turnover",
     "latency",
     "spread",
     "write",

@@ -175,6 +175,11 @@ impl Gpu {
         self.global_cache().map_or(UNCACHED_REQUEST, |cache| cache.sector)
     }
 
+    /// The bytes that a load which misses every cache brings in.
+    pub fn fetch(&self) -> Bytes {
+        self.l1.as_ref().map_or(self.request(), |cache| cache.sector.max(self.request()))
+    }
+
     /// Memory partitions on the interconnect.
     pub fn slices(&self) -> f64 {
         f64::from(self.dram.channels.unwrap_or(1)) * f64::from(self.interconnect.slices_per_channel)

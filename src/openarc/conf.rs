@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 
 use crate::error::{Error, Location, Result};
 use crate::flow::Settings;
+use crate::predict::{Depth, Launch, Order};
 use crate::project::Input;
+use crate::translate::{Dialect, Target};
+use crate::verify::Selection;
 
 const GENERATOR: &str = "ASPENModelGen";
 const GENERATOR_KEYS: [&str; 6] = ["mode", "modelname", "entryfunction", "functions", "complement", "postprocessing"];
@@ -151,13 +154,60 @@ impl Conf {
         ] {
             *switch |= self.number(name)? == Some(0.0);
         }
-        let call_graph = self.text("callgraph").is_some_and(|value| value != "0");
+        let call_graph = self.switch("callgraph");
         Ok(Generation {
             mode: level("mode", 3)?,
             postprocessing: level("postprocessing", 2)?,
             folder: self.text("outdir").map(PathBuf::from),
             call_graph,
         })
+    }
+
+    fn switch(&mut self, name: &str) -> bool {
+        self.text(name).is_some_and(|value| value != "0")
+    }
+
+    /// What `ompaccInter` or `targetArch` ask a program to become.
+    pub fn target(&mut self) -> Result<Option<Target>> {
+        let (directives, architecture) = (self.number("ompaccInter")?, self.number("targetArch")?);
+        Ok(match (directives.map(|choice| choice as u8), architecture) {
+            (Some(1 | 2), _) => Some(Target::OpenAcc),
+            (Some(3), _) => Some(Target::HostOpenMp),
+            (Some(4), _) => Some(Target::OpenMp),
+            (_, Some(0.0)) => Some(Target::Kernels(Dialect::Cuda)),
+            (_, Some(1.0)) => Some(Target::Kernels(Dialect::OpenCl)),
+            _ => None,
+        })
+    }
+
+    /// How it has loops launched on a GPU.
+    pub fn launch(&mut self) -> Result<Launch> {
+        let mut count = |name: &str| Ok(self.number(name)?.filter(|count| *count >= 1.0).map(|count| count as u32));
+        let [default_block, largest_block, most_blocks, queues] =
+            ["defaultNumWorkers", "maxNumWorkers", "maxNumGangs", "defaultNumAsyncQueues"].map(&mut count);
+        let caching = ["shrdArryCachingOnTM", "shrdArryCachingOnConst"].map(|name| self.switch(name));
+        Ok(Launch {
+            default_block: default_block?,
+            largest_block: largest_block?,
+            most_blocks: most_blocks?,
+            queues: queues?,
+            depth: if self.text("useLoopCollapse").as_deref() == Some("0") { Depth::Collapsed } else { Depth::All },
+            order: if self.switch("useParallelLoopSwap") { Order::Coalescing } else { Order::AsWritten },
+            stages_shared_reads: caching.contains(&true),
+            ..Launch::default()
+        })
+    }
+
+    /// The kernels that `verificationOptions` names. Transfers and results are both checked, whichever `programVerification` asks for.
+    pub fn verified_kernels(&mut self) -> Selection {
+        self.all("programVerification");
+        let options = self.text("verificationOptions").unwrap_or_default();
+        let part = |key: &str| options.split(':').find_map(|part| part.trim().strip_prefix(key)?.strip_prefix('='));
+        match (part("kernels").map(|list| names(list).into_iter().collect()), part("complement")) {
+            (None, _) => Selection::All,
+            (Some(kernels), Some("0")) => Selection::Only(kernels),
+            (Some(kernels), _) => Selection::Except(kernels),
+        }
     }
 
     /// The options that are set and that nothing has used, as the file spells them.

@@ -5,6 +5,7 @@
 mod aspen;
 mod bulk;
 mod calls;
+mod coherence;
 mod cpu;
 mod gpu;
 mod nest;
@@ -14,8 +15,9 @@ mod reuse;
 mod timeline;
 
 pub use calls::{CallProfile, KernelTime};
+pub use coherence::TransferFault;
 pub use gpu::{DEFAULT_BLOCK, Depth, Launch, Order};
-pub use result::{LoopTime, Prediction, Processor, RegionTime, ResourceTime};
+pub use result::{Interval, LoopTime, Prediction, Processor, RegionTime, ResourceTime};
 
 use std::collections::BTreeSet;
 
@@ -64,8 +66,7 @@ pub fn predict(
             require_sizes(&flow)?;
             let cold =
                 options.cold || application.flag(vocabulary::WHOLE_PROGRAM) == Some(1) || !application.is_generated();
-            let prediction =
-                node::predict(&flow, application.is_generated(), hardware, &Options { cold, ..options.clone() })?;
+            let prediction = node::predict(&flow, application, hardware, &Options { cold, ..options.clone() })?;
             Prediction { parameters: evaluator.parameters(), ..prediction }
         }
     };

@@ -6,14 +6,21 @@ use super::nest::{Direction, Format, Item, LoopId, OpKind, Program, Role, Transf
 use super::result::{Cost, heaviest};
 use super::timeline::Timeline;
 use super::{
-    CallProfile, KernelTime, LoopTime, Options, Prediction, Processor, RegionTime, ResourceTime, bulk, cpu, gpu,
+    CallProfile, KernelTime, LoopTime, Options, Prediction, Processor, RegionTime, ResourceTime, TransferFault, bulk,
+    coherence, cpu, gpu,
 };
 use crate::error::{Assumption, Error, Result};
-use crate::flow::{Flow, Placement};
+use crate::flow::{Application, Flow, Placement};
 use crate::machine::{Cpu, Hardware};
 use crate::units::{Bytes, Seconds};
 
-pub(super) fn predict(flow: &Flow, generated: bool, hardware: &Hardware, options: &Options) -> Result<Prediction> {
+pub(super) fn predict(
+    flow: &Flow,
+    application: &Application,
+    hardware: &Hardware,
+    options: &Options,
+) -> Result<Prediction> {
+    let generated = application.is_generated();
     let mut program = Program::new(flow, generated)?;
     let host = hardware
         .cpu
@@ -115,6 +122,11 @@ pub(super) fn predict(flow: &Flow, generated: bool, hardware: &Hardware, options
         fill_bytes: fills((0..costs.len()).filter(on_main).map(|id| &costs[id])),
         joules: hardware.power.map(|power| power.0 * seconds.0),
         regions,
+        transfer_faults: if generated && has_transfers {
+            transfer_faults(&program, application, hardware)
+        } else {
+            Vec::new()
+        },
         calls: options.by_kernel.then(|| call_profile(&program, &inclusive)),
         assumptions,
         ..Prediction::default()
@@ -142,10 +154,28 @@ fn add_implied_transfers(program: &mut Program, is_offloaded: &[bool]) {
             let place = items.iter().position(|item| matches!(item, Item::Loop(other) if *other == id)).unwrap_or(0);
             items.insert(
                 place + usize::from(is_store),
-                Item::Transfer(Transfer { direction, count, bytes: program.arrays[array].bytes * count, queue: None }),
+                Item::Transfer(Transfer {
+                    direction,
+                    array: None,
+                    at: Default::default(),
+                    count,
+                    bytes: program.arrays[array].bytes * count,
+                    queue: None,
+                }),
             );
         }
     }
+}
+
+/// They are faults of the program, so they are found also where it runs on a CPU, and there cost nothing.
+fn transfer_faults(program: &Program, application: &Application, hardware: &Hardware) -> Vec<TransferFault> {
+    let is_mapped = |region: &super::nest::Region| region.placement == Placement::Device && !region.is_unmapped;
+    let on_device: Vec<bool> =
+        (0..program.loops.len()).map(|id| program.region_of(id).is_some_and(is_mapped)).collect();
+    let time = |transfer: &Transfer| {
+        hardware.link.map_or(Seconds(0.0), |link| link.time(transfer.count, Bytes(transfer.bytes)))
+    };
+    coherence::faults(program, &on_device, application.flag(crate::aspen::vocabulary::WHOLE_PROGRAM) == Some(1), &time)
 }
 
 fn call_profile(program: &Program, inclusive: &[Seconds]) -> CallProfile {

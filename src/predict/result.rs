@@ -21,6 +21,8 @@ pub struct Prediction {
     /// Everything.
     #[serde(serialize_with = "as_number")]
     pub seconds: Seconds,
+    /// Where a measurement falls about nine times in ten, on hardware that has been calibrated.
+    pub interval: Option<Interval>,
     /// The compute regions with their launches. Where directives mark regions, only those count.
     #[serde(serialize_with = "as_number")]
     pub kernel_seconds: Seconds,
@@ -45,8 +47,21 @@ pub struct Prediction {
     /// The time of each kernel, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<super::CallProfile>,
+    /// Transfers that are missing or not needed.
+    pub transfer_faults: Vec<super::TransferFault>,
     /// What the figures rest on that the input does not settle.
     pub assumptions: Vec<Assumption>,
+}
+
+/// A range of times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Interval {
+    /// The shortest.
+    #[serde(rename = "low_seconds", serialize_with = "as_number")]
+    pub low: Seconds,
+    /// The longest.
+    #[serde(rename = "high_seconds", serialize_with = "as_number")]
+    pub high: Seconds,
 }
 
 /// Where a region runs.

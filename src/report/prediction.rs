@@ -2,7 +2,7 @@
 
 use super::{Table, assumption_list, grouped, heading, qualification};
 use crate::error::Location;
-use crate::predict::{CallProfile, KernelTime, Prediction, Processor, RegionTime};
+use crate::predict::{CallProfile, KernelTime, Prediction, Processor, RegionTime, TransferFault};
 use crate::units::{Bytes, Seconds, with_prefix};
 
 /// Parts below this share of the time are summed up in one line, beyond the first few.
@@ -70,7 +70,21 @@ pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Strin
         text += &format!("\n{}\n{}", regions(&by_time, total).to_text(), resources(by_time[0]).to_text());
     }
     text + &prediction.calls.as_ref().map(|calls| profile(calls, total)).unwrap_or_default()
+        + &transfer_faults(&prediction.transfer_faults)
         + &assumption_list(&prediction.assumptions)
+}
+
+pub(super) fn transfer_faults(faults: &[TransferFault]) -> String {
+    let line = |fault: &TransferFault| {
+        let waste =
+            if fault.wasted_seconds.0 > 0.0 { format!(" (wastes {})", fault.wasted_seconds) } else { String::new() };
+        format!("  - {}:{}: {}: {}{waste}\n", fault.file, fault.line, fault.kind, fault.message)
+    };
+    if faults.is_empty() {
+        String::new()
+    } else {
+        format!("\nTransfers\n{}", faults.iter().map(line).collect::<String>())
+    }
 }
 
 fn regions(by_time: &[&RegionTime], total: Seconds) -> Table {

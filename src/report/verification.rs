@@ -50,17 +50,18 @@ pub fn quantile(errors: impl Iterator<Item = f64>, share: f64) -> f64 {
 
 impl Verification {
     fn keys(&self) -> Vec<&String> {
-        self.points.iter().take(1).flat_map(|point| point.varied.keys()).collect()
+        self.points.iter().take(1).flat_map(|point| point.measurement.varied.keys()).collect()
     }
 
     fn title(&self) -> String {
         let Some(first) = self.points.first() else { return self.model.clone() };
         let fixed: Vec<_> = first
+            .measurement
             .parameters
             .iter()
             .filter(|parameter| {
-                self.points.iter().all(|point| point.parameters.contains(parameter))
-                    && !first.varied.contains_key(&parameter.name)
+                self.points.iter().all(|point| point.measurement.parameters.contains(parameter))
+                    && !first.measurement.varied.contains_key(&parameter.name)
             })
             .cloned()
             .collect();
@@ -68,8 +69,8 @@ impl Verification {
             "{} on {}, {} thread{}",
             heading(&self.model, &fixed, &first.assumptions),
             self.machine,
-            first.threads,
-            if first.threads == 1 { "" } else { "s" }
+            first.measurement.threads,
+            if first.measurement.threads == 1 { "" } else { "s" }
         )
     }
 
@@ -82,24 +83,30 @@ impl Verification {
                 .chain([">Predicted", ">Measured", ">Spread", ">Error", "Bound by", "Results"].map(str::to_owned)),
         );
         for point in &self.points {
-            let results = if !point.results_match {
+            let results = if !point.measurement.results_match {
                 "DIFFER"
-            } else if point.values_compared == 0 {
+            } else if point.measurement.values_compared == 0 {
                 "not compared"
             } else {
                 "match"
             };
-            let values = point.varied.values().map(f64::to_string).chain(keys.is_empty().then(|| "total".to_owned()));
+            let values = point
+                .measurement
+                .varied
+                .values()
+                .map(f64::to_string)
+                .chain(keys.is_empty().then(|| "total".to_owned()));
             let times = [
                 point.predicted_seconds.to_string(),
-                point.measured_seconds.to_string(),
-                format!("{:.1}%", 100.0 * point.spread),
+                point.measurement.measured_seconds.to_string(),
+                format!("{:.1}%", 100.0 * point.measurement.spread),
                 percent(point.error),
             ];
             table.push(values.chain(times).chain([point.bound.clone(), results.to_owned()]));
-            for region in point.regions.iter().filter(|_| {
+            for region in point.measurement.regions.iter().filter(|_| {
                 keys.is_empty()
-                    && (point.regions.len() > 1 || point.regions[0].predicted_seconds < point.predicted_seconds * 0.99)
+                    && (point.measurement.regions.len() > 1
+                        || point.measurement.regions[0].predicted_seconds < point.predicted_seconds * 0.99)
             }) {
                 let (predicted, measured) = (region.predicted_seconds, region.measured_seconds);
                 table.push([
@@ -122,18 +129,25 @@ impl Verification {
                 100.0 * quantile(errors(), 1.0)
             );
         }
-        if self.points.iter().all(|point| point.values_compared == 0) {
+        if self.points.iter().all(|point| point.measurement.values_compared == 0) {
             text += "No region is parallel, so the program that ran is the sequential one.\n";
         }
-        if quantile(self.points.iter().map(|point| point.spread), 0.5) > NOISY_SPREAD {
+        if quantile(self.points.iter().map(|point| point.measurement.spread), 0.5) > NOISY_SPREAD {
             text += "The timings vary a lot; the machine may be busy with other work.\n";
         }
         text.extend(
             self.points
                 .iter()
-                .find_map(|point| point.mismatch.as_ref())
+                .find_map(|point| point.measurement.mismatch.as_ref())
                 .map(|mismatch| format!("\nResults differ: {mismatch}.\n")),
         );
+        if let Some(point) = self.points.last() {
+            let measured = point.measurement.measured_transfer_seconds.filter(|seconds| seconds.0 > 0.0);
+            text.extend(measured.map(|seconds| {
+                format!("Transfers took {seconds}, and are predicted to take {}.\n", point.prediction.transfer_seconds)
+            }));
+            text += &super::prediction::transfer_faults(&point.transfer_faults);
+        }
         text + &assumption_list(self.points.last().map_or(&[], |point| &point.assumptions))
     }
 
@@ -153,14 +167,16 @@ impl Verification {
             "results_match",
         ]));
         for point in &self.points {
-            let numbers = point.varied.values().copied().chain([
+            let numbers = point.measurement.varied.values().copied().chain([
                 point.predicted_seconds.0,
-                point.measured_seconds.0,
-                point.spread,
+                point.measurement.measured_seconds.0,
+                point.measurement.spread,
                 point.error,
             ]);
             table.push(
-                numbers.map(|number| number.to_string()).chain([point.bound.clone(), point.results_match.to_string()]),
+                numbers
+                    .map(|number| number.to_string())
+                    .chain([point.bound.clone(), point.measurement.results_match.to_string()]),
             );
         }
         table
@@ -171,6 +187,7 @@ impl Verification {
         let first = self.points.first();
         let size = first.and_then(|point| {
             point
+                .measurement
                 .parameters
                 .iter()
                 .filter_map(|parameter| Some((&parameter.name, parameter.value?)))
@@ -179,7 +196,9 @@ impl Verification {
         let mut groups: indexmap::IndexMap<String, Vec<&Point>> = indexmap::IndexMap::new();
         for point in &self.points {
             groups
-                .entry(point.varied.iter().skip(1).map(|(key, value)| format!(", {key} = {value}")).collect())
+                .entry(
+                    point.measurement.varied.iter().skip(1).map(|(key, value)| format!(", {key} = {value}")).collect(),
+                )
                 .or_default()
                 .push(point);
         }
@@ -189,7 +208,14 @@ impl Verification {
                     .iter()
                     .map(|point| {
                         (
-                            point.varied.values().next().copied().or(size.map(|(_, value)| value)).unwrap_or(1.0),
+                            point
+                                .measurement
+                                .varied
+                                .values()
+                                .next()
+                                .copied()
+                                .or(size.map(|(_, value)| value))
+                                .unwrap_or(1.0),
                             time(point).0,
                         )
                     })
@@ -203,7 +229,12 @@ impl Verification {
                     Look::Line,
                     colours.0,
                 ),
-                Series::new(format!("measured{suffix}"), along(|point| point.measured_seconds), Look::Marks, colours.1),
+                Series::new(
+                    format!("measured{suffix}"),
+                    along(|point| point.measurement.measured_seconds),
+                    Look::Marks,
+                    colours.1,
+                ),
             ]
         });
         let key = self.keys().first().copied().or(size.map(|(name, _)| name)).map_or("size", String::as_str).to_owned();
@@ -217,12 +248,12 @@ impl Verification {
     }
 
     fn agreement_chart(&self) -> Chart {
-        let totals = self.points.iter().map(|point| (point.measured_seconds.0, point.predicted_seconds.0));
+        let totals = self.points.iter().map(|point| (point.measurement.measured_seconds.0, point.predicted_seconds.0));
         let regions = self
             .points
             .iter()
-            .filter(|point| point.regions.len() > 1)
-            .flat_map(|point| &point.regions)
+            .filter(|point| point.measurement.regions.len() > 1)
+            .flat_map(|point| &point.measurement.regions)
             .map(|region| (region.measured_seconds.0, region.predicted_seconds.0));
         let series = vec![
             Series::new("whole".to_owned(), totals.collect(), Look::Marks, 1),
@@ -238,8 +269,8 @@ impl Verification {
     }
 
     /// Writes the data and the plots into `folder`.
-    pub fn write_report(&self, folder: &Path) -> Result<()> {
-        crate::files::write(&folder.join("measurements.json"), format!("{:#}\n", self.json()))?;
+    pub fn write_files(&self, folder: &Path) -> Result<()> {
+        crate::files::write(&folder.join(crate::verify::MEASUREMENTS), format!("{:#}\n", self.json()))?;
         crate::files::write(&folder.join("measurements.csv"), self.table().to_csv())?;
         self.time_chart().save(folder, "time-against-size")?;
         self.agreement_chart().save(folder, "predicted-against-measured")

@@ -23,6 +23,17 @@ impl Edits {
         self.0.push(Edit { unit: span.unit, range: span.start..span.end, rank: (2, 0), text: text.into() });
     }
 
+    /// The same, dropping the edits that were made inside `span`.
+    pub fn replace_whole(&mut self, span: Span, text: impl Into<String>) {
+        self.0.retain(|edit| {
+            edit.unit != span.unit
+                || edit.range.is_empty()
+                || edit.range.start < span.start
+                || edit.range.end > span.end
+        });
+        self.replace(span, text);
+    }
+
     /// Puts text on both sides of `span`. Of two that start together, the longer is outside, then the later.
     pub fn surround(&mut self, span: Span, before: impl Into<String>, after: impl Into<String>) {
         let depth = -((span.end - span.start) as isize * 1024 + (self.0.len() % 1024) as isize);
@@ -36,7 +47,9 @@ impl Edits {
         own.sort_by_key(|edit| (edit.range.start, edit.rank));
         let (source, mut result, mut done) = (&program.units[unit].text, String::new(), 0);
         for edit in own {
-            result += source.get(done..edit.range.start).unwrap_or_default();
+            // What lies inside text that was replaced is gone with it.
+            let Some(kept) = source.get(done..edit.range.start) else { continue };
+            result += kept;
             result += &edit.text;
             done = done.max(edit.range.end);
         }

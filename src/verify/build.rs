@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::{Options, driver, fortran, instrument};
+use super::recipe::Recipe;
+use super::{Options, Selection, driver, fortran, instrument};
 use crate::aspen::{Expr, vocabulary};
 use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
@@ -15,13 +16,11 @@ use crate::files;
 use crate::flow::{Application, Evaluator, Settings, Symbolic};
 use crate::ir::{Language, Span};
 use crate::sym::{Number, Symbol};
-use crate::toolchain::{Compiler, first_error};
-use crate::translate::{self, Edits};
+use crate::toolchain::Compiler;
+use crate::translate::{self, Choices, Dialect, Edits};
 use crate::units::Bytes;
 
 const RUNTIME: &str = include_str!("runtime.c");
-const WRAPPED: [&str; 9] =
-    ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
 /// Static arrays beyond this need the compiler's medium code model.
 const SMALL_MODEL_LIMIT: f64 = 1.5e9;
 /// The share of the host's memory that a run may take.
@@ -38,6 +37,8 @@ pub(super) struct Harness<'a> {
     pub regions: Vec<Location>,
     pub arguments: Vec<String>,
     pub standard_input: String,
+    /// Whether its sources must build on another machine.
+    pub is_portable: bool,
     data_bytes: f64,
     has_parallel_regions: bool,
 }
@@ -61,22 +62,18 @@ impl<'a> Harness<'a> {
         });
         let values: HashMap<Symbol, Number> = named.collect();
         let data_bytes = crate::memory::peak(&evaluator.flow()?).map_or(0.0, |bytes| bytes.to_f64());
-        if let Some(memory) =
-            crate::machine::calibrate::host_memory().filter(|memory| data_bytes > memory.0 * USABLE_MEMORY)
-        {
-            return Err(Error::new(format!(
-                "the data takes {}, and this machine has {memory} of memory",
-                Bytes(data_bytes)
-            ))
-            .help("use smaller sizes"));
-        }
-
         let (regions, arguments, standard_input) =
             (instrument::regions(extraction).into_iter().map(|(_, at, _)| at).collect(), Vec::new(), String::new());
         let mut harness = Self {
             extraction,
             options,
-            folder: files::scratch_folder()?,
+            // A scheduler's nodes seldom share the temporary folder.
+            folder: if options.launcher.is_empty() {
+                files::scratch_folder()?
+            } else {
+                files::scratch_folder_in(std::path::Path::new("."))?
+            },
+            is_portable: false,
             values,
             regions,
             arguments,
@@ -148,17 +145,15 @@ impl<'a> Harness<'a> {
         }
     }
 
+    fn macro_value(&self, name: &str) -> Option<&Number> {
+        let mut parameters = self.extraction.run.symbols.parameters();
+        self.values
+            .get(&parameters.find(|(_, parameter)| parameter.origin == Origin::Macro && parameter.name == name)?.0)
+    }
+
     /// Defines each size marker as the change from its macro's value in the source.
     fn size_definitions(&self, unit: usize) -> String {
-        let (program, symbols) = (self.extraction.program, &self.extraction.run.symbols);
-        let value_of = |name: &str| {
-            self.values.get(
-                &symbols
-                    .parameters()
-                    .find(|(_, parameter)| parameter.origin == Origin::Macro && parameter.name == name)?
-                    .0,
-            )
-        };
+        let (program, value_of) = (self.extraction.program, |name: &str| self.macro_value(name));
         let change = |name: &String| Some(value_of(name)? - &program.sizes.get(name)?.value.unwrap_or(0).into());
         let markers = program.units[unit].size_markers.iter().map(|(marker, name)| {
             format!("#define {marker} ({})\n", name.as_ref().and_then(change).unwrap_or_default())
@@ -170,17 +165,37 @@ impl<'a> Harness<'a> {
         markers.chain(undefined.filter_map(|(name, _)| Some(format!("#define {name} {}\n", value_of(name)?)))).collect()
     }
 
+    /// Fails if the data would not fit this machine, unless the run is sent elsewhere.
+    pub fn check_memory(&self) -> Result<()> {
+        let memory = crate::machine::calibrate::host_memory().filter(|_| self.options.launcher.is_empty());
+        memory.filter(|memory| self.data_bytes > memory.0 * USABLE_MEMORY).map_or(Ok(()), |memory| {
+            Err(Error::new(format!(
+                "the data takes {}, and this machine has {memory} of memory",
+                Bytes(self.data_bytes)
+            ))
+            .help("use smaller sizes"))
+        })
+    }
+
     /// The text of one unit with `edits`. Unless it is Fortran, it starts with the C `declarations`.
     fn source(&self, unit: usize, edits: &Edits, declarations: &str) -> String {
         let source = &self.extraction.program.units[unit];
-        let mut edits = edits.clone();
+        let (mut edits, mut headers) = (edits.clone(), String::new());
         self.put_sizes(&mut edits);
-        for range in &source.stand_ins.text {
-            edits.replace(Span { unit, start: range.start, end: range.end }, "");
+        // A bundle is built against the headers of another machine.
+        if source.language == Language::Cpp || (self.is_portable && source.language == Language::C) {
+            source
+                .stand_ins
+                .text
+                .iter()
+                .for_each(|range| edits.replace(Span { unit, start: range.start, end: range.end }, ""));
+            let includes = source
+                .stand_ins
+                .headers
+                .iter()
+                .map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n"));
+            headers = "#define _GNU_SOURCE 1\n".to_owned() + &includes.collect::<String>();
         }
-        let headers = source.stand_ins.headers.iter();
-        let headers: String =
-            headers.map(|name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n")).collect();
         let declarations = match source.language {
             Language::Fortran => String::new(),
             _ => {
@@ -194,19 +209,63 @@ impl<'a> Harness<'a> {
         )
     }
 
-    /// Builds the program with its loops parallel or with no directive at all.
-    pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
+    /// Whether the user's selection of kernels leaves the region at this line on the host.
+    fn stays(&self, at: &Location) -> bool {
+        let functions = self
+            .extraction
+            .program
+            .functions
+            .values()
+            .filter(|function| function.at.file == at.file && function.at.line <= at.line);
+        let function = functions.max_by_key(|function| function.at.line);
+        let earlier = instrument::regions(self.extraction).into_iter().filter(|(_, other, placement)| {
+            placement.is_parallel()
+                && other.file == at.brief().file
+                && (function.map_or(0, |function| function.at.line)..at.line).contains(&other.line)
+        });
+        let name = function.map_or("", |function| &function.name);
+        let names =
+            [at.line.to_string(), at.brief().to_string(), name.to_owned(), format!("{name}_kernel{}", earlier.count())];
+        match &self.options.kernels {
+            Selection::All => false,
+            Selection::Only(chosen) => !chosen.iter().any(|name| names.contains(name)),
+            Selection::Except(chosen) => chosen.iter().any(|name| names.contains(name)),
+        }
+    }
+
+    fn offloaded(&self, dialect: Dialect) -> Result<translate::Offloaded> {
+        let regions = instrument::regions(self.extraction);
+        let size = |name: &str| {
+            self.macro_value(name).and_then(Number::to_i64).or(self.extraction.program.sizes.get(name)?.value)
+        };
+        let timer = |span: Span| regions.iter().position(|(own, ..)| *own == span).map_or(0, |place| place + 1);
+        let choices = Choices {
+            dialect,
+            launch: self.options.predict.launch,
+            size: &size,
+            timer: &timer,
+            stays: &|at| self.stays(at),
+        };
+        translate::offload(self.extraction, &choices)
+    }
+
+    /// The program with its loops parallel, or with no directive at all.
+    pub fn recipe(&self, is_parallel: bool) -> Result<Recipe> {
         let (program, entry) = (self.extraction.program, self.extraction.run.entry);
-        let mut edits =
-            if is_parallel { translate::to_host_openmp(self.extraction)? } else { translate::to_sequential(program) };
-        let name = if is_parallel { "parallel" } else { "sequential" };
+        let (mut edits, prototypes, device) = match self.options.backend {
+            _ if !is_parallel => (translate::to_sequential(program), String::new(), None),
+            None => (translate::to_host_openmp(self.extraction)?, String::new(), None),
+            Some(dialect) => self
+                .offloaded(dialect)
+                .map(|offloaded| (offloaded.edits, offloaded.prototypes, Some((dialect, offloaded.files))))?,
+        };
         let driver = if self.is_whole() { String::new() } else { driver::write(self)? };
         let (mut endings, mut support) = (vec![String::new(); program.units.len()], String::new());
         if self.has(Language::Fortran) {
             fortran::add_probes(self, &mut edits);
             if !self.is_whole() {
                 endings[entry.span.unit].clone_from(&program.adapters[&entry.span]);
-                program.functions.get("main").into_iter().for_each(|main| edits.replace(main.span, "\n"));
+                program.functions.get("main").into_iter().for_each(|main| edits.replace_whole(main.span, "\n"));
                 support = driver;
             }
         } else {
@@ -214,18 +273,20 @@ impl<'a> Harness<'a> {
             endings[entry.span.unit] += &format!("#undef main\n{driver}");
         }
         let own_main = if self.is_whole() { "" } else { "#define main __tremula_replaced_main\n" };
-        let declarations = format!("{own_main}{}", instrument::DECLARATIONS);
+        let declarations = format!("{own_main}{prototypes}{}", instrument::DECLARATIONS);
         let text = |unit: usize| self.source(unit, &edits, &declarations) + &endings[unit];
-        self.compile(name, &text, Some(&format!("{RUNTIME}{support}"))).map_err(|error| {
+        let name = if is_parallel { "parallel" } else { "sequential" };
+        Ok(Recipe { device, ..self.recipe_of(name, &text, Some(format!("{RUNTIME}{support}"))) })
+    }
+
+    /// Builds that program.
+    pub fn build(&self, is_parallel: bool) -> Result<PathBuf> {
+        self.recipe(is_parallel)?.build(self.folder.path()).map_err(|error| {
             // A fault of the program's own is best shown without anything added to it.
-            let own_fault = self.compile("plain", &|unit| self.source(unit, &Edits::default(), ""), None).err();
-            let is_link_error = error.message().starts_with("undefined reference");
-            own_fault.unwrap_or_else(|| {
-                if is_link_error {
-                    error
-                } else {
-                    Error::new(format!("the translated program does not build: {}", error.message()))
-                }
+            let plain = self.recipe_of("plain", &|unit| self.source(unit, &Edits::default(), ""), None);
+            plain.build(self.folder.path()).err().unwrap_or_else(|| match error.location() {
+                Some(_) => Error::new(format!("the translated program does not build: {}", error.message())),
+                None => error,
             })
         })
     }
@@ -233,43 +294,31 @@ impl<'a> Harness<'a> {
     /// Builds the program with `edits`, which raise this many counters; it prints them as it ends.
     pub fn build_counting(&self, edits: Edits, counters: usize) -> Result<PathBuf> {
         let text = |unit: usize| self.source(unit, &edits, "extern long __tremula_counts[];");
-        self.compile("counting", &text, Some(&format!("#define COUNTERS {counters}\n{RUNTIME}")))
+        self.recipe_of("counting", &text, Some(format!("#define COUNTERS {counters}\n{RUNTIME}")))
+            .build(self.folder.path())
     }
 
     pub fn has(&self, language: Language) -> bool {
         self.extraction.program.units.iter().any(|unit| unit.language == language)
     }
 
-    /// Compiles the units, and links them with the C text `runtime` if there is one.
-    fn compile(&self, name: &str, text: &dyn Fn(usize) -> String, runtime_text: Option<&str>) -> Result<PathBuf> {
-        let path = |file: String| self.folder.path().join(file);
-        let (program, modules) = (self.extraction.program, format!("-J{}", self.folder.path().display()));
+    fn recipe_of(&self, name: &'static str, text: &dyn Fn(usize) -> String, runtime: Option<String>) -> Recipe {
+        let program = self.extraction.program;
         let (compiler, own_flags) = if self.has(Language::Fortran) {
-            (Compiler::FORTRAN, vec!["-ffree-line-length-none", "-fallow-argument-mismatch", &modules])
+            (Compiler::FORTRAN, &["-ffree-line-length-none", "-fallow-argument-mismatch"][..])
         } else if self.has(Language::Cpp) {
-            (Compiler::CPP, vec!["-fpermissive", "-D_Bool=bool"])
+            (Compiler::CPP, &["-fpermissive", "-D_Bool=bool"][..])
         } else {
-            (Compiler::C, vec!["-fcommon"])
+            (Compiler::C, &["-fcommon"][..])
         };
-        let mut sources = Vec::new();
-        for unit in fortran::build_order(program) {
+        let source = |unit: usize| {
             let extension = match program.units[unit].language {
                 Language::Fortran => "F90",
                 _ if compiler == Compiler::CPP => "cpp",
                 _ => "c",
             };
-            sources.push(path(format!("{name}-{unit}.{extension}")));
-            files::write(&sources[sources.len() - 1], text(unit))?;
-        }
-        let (runtime, binary) = (path("runtime.o".to_owned()), path(name.to_owned()));
-        let succeeded =
-            |output: std::process::Output| if output.status.success() { Ok(()) } else { Err(first_error(&output)) };
-        if let Some(text) = runtime_text.filter(|_| !runtime.exists()) {
-            files::write(&path("runtime.c".to_owned()), text)?;
-            succeeded(Compiler::C.run(|command| {
-                command.args(["-O2", "-fopenmp", "-w", "-c", "-o"]).arg(&runtime).arg(path("runtime.c".to_owned()))
-            })?)?;
-        }
+            (format!("{name}-{unit}.{extension}"), text(unit))
+        };
         // What has been preprocessed must not be included or defined again.
         let flags = self.options.predict.flags.as_slice();
         let is_for_preprocessor = |place: usize| {
@@ -277,24 +326,16 @@ impl<'a> Harness<'a> {
                 || flags[place] == "-include"
                 || (place > 0 && matches!(flags[place - 1].as_str(), "-D" | "-include"))
         };
-        succeeded(compiler.run(|command| {
-            command
-                .args(&sources)
-                .args((0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| &flags[place]))
-                .args(["-fopenmp", "-w"])
-                .args(&own_flags);
-            if runtime_text.is_none() {
-                return command.arg("-fsyntax-only");
-            }
-            command.args(
-                (self.data_bytes > SMALL_MODEL_LIMIT && cfg!(target_arch = "x86_64")).then_some("-mcmodel=medium"),
-            );
-            command
-                .args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")))
-                .args(["-ffunction-sections", "-Wl,--gc-sections", "-o"])
-                .args([&binary, &runtime])
-                .arg("-lm")
-        })?)?;
-        Ok(binary)
+        let model = (self.data_bytes > SMALL_MODEL_LIMIT && cfg!(target_arch = "x86_64")).then_some("-mcmodel=medium");
+        let kept = (0..flags.len()).filter(|place| !is_for_preprocessor(*place)).map(|place| flags[place].as_str());
+        let flags = kept.chain(own_flags.iter().copied()).chain(model).map(str::to_owned).collect();
+        Recipe {
+            name,
+            compiler,
+            sources: translate::build_order(program).into_iter().map(source).collect(),
+            flags,
+            runtime,
+            device: None,
+        }
     }
 }

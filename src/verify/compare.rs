@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::error::{Error, Location, Result};
+use crate::error::{Error, Result};
 
 /// How far a result may be from the sequential program's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Tolerance {
     pub margin: Option<f64>,
     /// Values smaller in size than this are not compared.
     pub smallest: f64,
+    /// Whether a NaN passes where the sequential program has one too.
+    pub allows_nan: bool,
 }
 
 const DOUBLE_MARGIN: f64 = 1e-6;
@@ -58,14 +60,14 @@ fn next_record(file: &mut BufReader<File>) -> Option<Record> {
 
 /// `operations` is how many flops the program does, which bounds the length of its sums.
 pub(super) fn compare(
-    expected: &Path,
-    actual: &Path,
-    regions: &[Location],
+    folder: &Path,
+    regions: &[super::RegionPoint],
     tolerance: &Tolerance,
     operations: f64,
 ) -> Result<Comparison> {
     let open = |path: &Path| File::open(path).map(BufReader::new).map_err(|cause| Error::io("read", path, cause));
-    let (mut expected, mut actual, mut values) = (open(expected)?, open(actual)?, 0);
+    let (mut expected, mut actual, mut values) =
+        (open(&folder.join("sequential.values"))?, open(&folder.join("parallel.values"))?, 0);
     loop {
         let mismatch = match (next_record(&mut expected), next_record(&mut actual)) {
             (None, None) => return Ok(Comparison { values, mismatch: None }),
@@ -75,7 +77,9 @@ pub(super) fn compare(
                     .region
                     .checked_sub(1)
                     .and_then(|region| regions.get(region))
-                    .map_or("after the call".to_owned(), |at| format!("after the region at {at}"));
+                    .map_or("after the call".to_owned(), |region| {
+                        format!("after the region at {}:{}", region.file, region.line)
+                    });
                 first_difference(&wanted, &found, tolerance, operations)
                     .map(|difference| format!("{place}, {difference}"))
             }
@@ -102,13 +106,18 @@ fn first_difference(wanted: &Record, found: &Record, tolerance: &Tolerance, oper
     let typical = wanted.values.iter().filter(|value| value.is_finite()).map(|value| value.abs() / count).sum::<f64>();
     let agrees = |a: f64, b: f64| {
         a == b
-            || (a.is_nan() && b.is_nan())
+            || (a.is_nan() && b.is_nan() && tolerance.allows_nan)
             || a.abs().max(b.abs()) < tolerance.smallest && !(a + b).is_nan()
             || (a - b).abs() <= margin * a.abs().max(typical) && a.is_finite()
     };
     let place = wanted.values.iter().zip(&found.values).position(|(a, b)| !agrees(*a, *b))?;
     let element = if wanted.values.len() > 1 { format!("element {} of ", place * wanted.step) } else { String::new() };
     let name = if wanted.name.contains(' ') { wanted.name.clone() } else { format!("`{}`", wanted.name) };
+    if wanted.values[place].is_nan() && found.values[place].is_nan() {
+        return Some(format!(
+            "{element}{name} is NaN, as in the sequential program, so it shows nothing (see --allow-nan)"
+        ));
+    }
     Some(format!(
         "{element}{name} is {:?}, and the sequential program has {:?}",
         found.values[place], wanted.values[place]

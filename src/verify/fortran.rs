@@ -74,25 +74,3 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) {
         );
     }
 }
-
-/// The units in an order in which each module is compiled before its users.
-pub(super) fn build_order(program: &Program) -> Vec<usize> {
-    let named_after = |unit: usize, keyword: &str| -> BTreeSet<String> {
-        let lines = program.units[unit].text.lines().map(str::to_lowercase);
-        let name = |line: String| {
-            let mut words = line.split([' ', ',', ':']).filter(|word| !word.is_empty());
-            words.next().filter(|word| *word == keyword).and(words.next()).map(str::to_owned)
-        };
-        lines.filter_map(name).collect()
-    };
-    let mut waiting: Vec<_> =
-        (0..program.units.len()).map(|unit| (unit, named_after(unit, "module"), named_after(unit, "use"))).collect();
-    let mut order = Vec::new();
-    while !waiting.is_empty() {
-        let is_ready = |(unit, _, used): &(usize, _, BTreeSet<String>)| {
-            waiting.iter().all(|(other, defined, _)| other == unit || used.is_disjoint(defined))
-        };
-        order.push(waiting.remove(waiting.iter().position(is_ready).unwrap_or(0)).0);
-    }
-    order
-}

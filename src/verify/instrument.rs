@@ -7,7 +7,7 @@ use crate::error::Location;
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Node};
 use crate::flow::Placement;
-use crate::ir::{Expr, ExprKind, Program, Span, Stmt, StmtKind, Storage, Type, VarId};
+use crate::ir::{ExprKind, Program, Span, Stmt, StmtKind, Storage, Type, VarId};
 use crate::translate::{Edits, statements_by_span};
 
 /// What `runtime.c` offers.
@@ -97,22 +97,6 @@ fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> Stri
         .collect()
 }
 
-/// A variable or a chain of fields as C writes it, if it is no more than that.
-fn designator(program: &Program, expr: &Expr) -> Option<String> {
-    match &expr.kind {
-        ExprKind::Variable(id) => Some(program.variable(*id).name.clone()),
-        ExprKind::Field(record, id, position) => {
-            let holder = if let ExprKind::Deref(pointer) = &record.kind {
-                designator(program, pointer)? + "->"
-            } else {
-                designator(program, record)? + "."
-            };
-            Some(holder + &program.records[id.0].fields[*position].name).filter(|text| !text.ends_with(['.', '>']))
-        }
-        _ => None,
-    }
-}
-
 /// The calls that record the arrays that a region names and the sums that it gathers.
 fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeSet<VarId>) -> String {
     let (mut own, mut sums) = (BTreeSet::new(), gathered.clone());
@@ -145,7 +129,8 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
                 && (expr.ty.target().is_some() || sums.contains(&id))
         };
         named.extend(
-            designator(program, expr)
+            program
+                .designator(expr)
                 .filter(|_| expr.root_variable().is_some_and(is_result))
                 .map(|name| (name, &expr.ty)),
         );

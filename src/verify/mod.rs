@@ -3,33 +3,46 @@
 //! This is the only part that runs the user's code.
 
 mod build;
+mod bundle;
 mod compare;
+mod device;
 mod driver;
 mod fortran;
 mod instrument;
 mod measure;
+mod point;
 mod profile;
+mod recipe;
 
-use serde::Serialize;
-
-pub use compare::Tolerance;
+use std::path::Path;
 
 use self::build::Harness;
+pub use self::bundle::{Bundle, MEASUREMENTS, read_measurements};
+pub use self::compare::Tolerance;
+pub use self::device::calibrate_device;
+pub use self::point::{Measurement, Point, RegionPoint, error};
 pub use self::profile::{Profile, profile};
-use crate::error::{Assumption, Error, Result};
+use crate::error::{Error, Result};
 use crate::extract::Extraction;
-use crate::flow::{Application, Parameter, Settings};
+use crate::flow::{Application, Settings};
 use crate::machine::Machine;
 use crate::predict::{self, Prediction};
-use crate::units::{Seconds, as_number};
+use crate::translate::Dialect;
+use crate::units::Seconds;
 
 /// How the program is run.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Threads, compiler flags and the state of the caches, as for the prediction.
     pub predict: predict::Options,
+    /// What its regions run as on a device; `None` for OpenMP on the host.
+    pub backend: Option<Dialect>,
+    /// Which regions go to that device.
+    pub kernels: Selection,
     /// The program's arguments; `{n}` stands for the value of the parameter `n`.
     pub arguments: Vec<String>,
+    /// The command that starts each run, such as that of a scheduler.
+    pub launcher: Vec<String>,
     /// After this long, one run of the program is stopped.
     pub time_limit: Seconds,
     /// About how long each point is measured for.
@@ -38,11 +51,26 @@ pub struct Options {
     pub tolerance: Tolerance,
 }
 
+/// Some regions, each named by its line, by `FILE:LINE`, by its function, or as OpenARC's `FUNCTION_kernelN`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Selection {
+    /// Every region.
+    #[default]
+    All,
+    /// These.
+    Only(Vec<String>),
+    /// All others.
+    Except(Vec<String>),
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
             predict: Default::default(),
+            backend: None,
+            kernels: Selection::All,
             arguments: Vec::new(),
+            launcher: Vec::new(),
             time_limit: Seconds(120.0),
             budget: Seconds(0.5),
             tolerance: Tolerance::default(),
@@ -50,130 +78,71 @@ impl Default for Options {
     }
 }
 
-/// Prediction and measurement at one set of sizes. Field names are the JSON keys.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Point {
-    /// The values of the keys that vary.
-    pub varied: indexmap::IndexMap<String, f64>,
-    /// Every parameter.
-    pub parameters: Vec<Parameter>,
-    /// The threads that it ran on.
-    pub threads: u32,
-    /// The predicted time of all that is modelled.
-    #[serde(serialize_with = "as_number")]
-    pub predicted_seconds: Seconds,
-    /// The least of its measured times.
-    #[serde(serialize_with = "as_number")]
-    pub measured_seconds: Seconds,
-    /// How far the median lies above that, as a share of it.
-    pub spread: f64,
-    /// How many times were measured.
-    pub samples: usize,
-    /// The greater of the two over the lesser, less 1; negative if the prediction is the lesser.
-    pub error: f64,
-    /// What the prediction says limits it.
-    pub bound: String,
-    /// Whether the parallel program's results are those of the sequential one.
-    pub results_match: bool,
-    /// The first result that differs.
-    pub mismatch: Option<String>,
-    /// How many values were compared.
-    pub values_compared: usize,
-    /// The same for each region.
-    pub regions: Vec<RegionPoint>,
-    /// What the prediction rests on.
-    pub assumptions: Vec<Assumption>,
+/// One point that is predicted, and ready to be measured here or elsewhere.
+pub struct Trial<'a> {
+    harness: Harness<'a>,
+    prediction: Prediction,
+    /// It has no times yet.
+    pub point: Measurement,
 }
 
-/// Prediction and measurement of one region.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct RegionPoint {
-    /// The file that it is in.
-    pub file: String,
-    /// Its first line.
-    pub line: u32,
-    /// Its predicted time.
-    #[serde(serialize_with = "as_number")]
-    pub predicted_seconds: Seconds,
-    /// The least of its measured times.
-    #[serde(serialize_with = "as_number")]
-    pub measured_seconds: Seconds,
-    /// What the prediction says limits it.
-    pub bound: String,
-}
-
-/// The greater of two times over the lesser, less 1, so that half and double are both 1 in size.
-pub fn error(predicted: Seconds, measured: Seconds) -> f64 {
-    let (predicted, measured) = (predicted.0.max(1e-12), measured.0.max(1e-12));
-    if predicted >= measured { predicted / measured - 1.0 } else { 1.0 - measured / predicted }
-}
-
-/// Predicts and measures the extracted program at `settings`. `tick` is called while it runs.
-pub fn verify(
-    extraction: &Extraction,
-    settings: &Settings,
-    machine: &Machine,
-    options: &Options,
-    tick: &dyn Fn(),
-) -> Result<Point> {
-    let application = Application::new(extraction.model.clone())?;
-    let prediction: Prediction = predict::predict(&application, settings, machine, &options.predict)?;
-    let threads = match machine {
-        Machine::Hardware(hardware) if hardware.gpu.is_some() => {
+impl<'a> Trial<'a> {
+    /// Predicts the extracted program at `settings`.
+    pub fn new(
+        extraction: &'a Extraction,
+        settings: &Settings,
+        machine: &Machine,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let application = Application::new(extraction.model.clone())?;
+        let prediction = predict::predict(&application, settings, machine, &options.predict)?;
+        if let (Machine::Hardware(hardware), None) = (machine, options.backend)
+            && hardware.gpu.is_some()
+        {
             return Err(Error::new(format!(
                 "`{}` is a GPU, and the program would be measured on this CPU",
                 hardware.name
             ))
-            .help("verify against `host`, or use `predict` for the GPU"));
+            .help("add --backend opencl or --backend cuda, or verify against `host`"));
         }
-        _ => options.predict.threads.or(prediction.threads).unwrap_or(1),
-    };
-    let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
-    let harness = Harness::new(extraction, &application, settings, has_parallel_regions, options)?;
+        let has_parallel_regions = prediction.regions.iter().any(|region| region.kind.is_parallel());
+        let harness = Harness::new(extraction, &application, settings, has_parallel_regions, options)?;
+        let regions = harness.regions.iter().map(|at| RegionPoint {
+            file: at.file.to_string(),
+            line: at.line,
+            ..RegionPoint::default()
+        });
+        let point = Measurement {
+            parameters: prediction.parameters.clone(),
+            threads: options.predict.threads.or(prediction.threads).unwrap_or(1),
+            regions: regions.collect(),
+            ..Measurement::default()
+        };
+        Ok(Self { harness, prediction, point })
+    }
 
-    let parallel = harness.build(true)?;
-    let comparison = if harness.has_parallel_regions() {
-        let (expected, actual) = (
-            measure::record(&harness, &harness.build(false)?, 1, tick)?,
-            measure::record(&harness, &parallel, threads.max(2), tick)?,
-        );
-        compare::compare(
-            &expected,
-            &actual,
-            &harness.regions,
-            &options.tolerance,
-            prediction.regions.iter().map(|region| region.flops).sum(),
-        )?
-    } else {
-        Default::default()
-    };
-    let times = measure::time(&harness, &parallel, threads, tick)?;
-    let regions = prediction.regions.iter().filter_map(|region| {
-        let timers =
-            harness.regions.iter().enumerate().filter(|(_, at)| *at.file == region.file && at.line == region.line);
-        let measured_seconds = timers.map(|(place, _)| times.least(place + 1)).reduce(|a, b| a + b)?;
-        Some(RegionPoint {
-            file: region.file.clone(),
-            line: region.line,
-            predicted_seconds: region.seconds,
-            measured_seconds,
-            bound: region.bound.clone(),
-        })
-    });
-    Ok(Point {
-        varied: Default::default(),
-        threads,
-        predicted_seconds: prediction.seconds,
-        measured_seconds: times.least(0),
-        spread: times.spread(),
-        samples: times.samples(),
-        error: error(prediction.seconds, times.least(0)),
-        results_match: comparison.mismatch.is_none(),
-        mismatch: comparison.mismatch,
-        values_compared: comparison.values,
-        regions: regions.collect(),
-        parameters: prediction.parameters,
-        bound: prediction.bound,
-        assumptions: prediction.assumptions,
-    })
+    fn flops(&self) -> f64 {
+        self.prediction.regions.iter().map(|region| region.flops).sum()
+    }
+
+    /// Builds, checks and times it. `tick` is called while it runs.
+    pub fn run(self, tick: &dyn Fn()) -> Result<Point> {
+        let (harness, threads) = (&self.harness, self.point.threads);
+        harness.check_memory()?;
+        harness.build(true)?;
+        let mut comparison = compare::Comparison::default();
+        if harness.has_parallel_regions() {
+            harness.build(false)?;
+            measure::checks(harness, threads).iter().try_for_each(|run| run.start(harness, tick).map(drop))?;
+            comparison =
+                compare::compare(harness.folder.path(), &self.point.regions, &harness.options.tolerance, self.flops())?;
+        }
+        Ok(measure::time(harness, threads, tick)?.fill(self.point, comparison).beside(self.prediction))
+    }
+
+    /// Adds it to the bundle in `folder`.
+    pub fn add_to(mut self, bundle: &mut Bundle, folder: &Path) -> Result<()> {
+        self.harness.is_portable = true;
+        bundle.add(folder, &self.harness, self.point.clone(), self.flops())
+    }
 }

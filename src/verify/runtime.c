@@ -1,5 +1,6 @@
 /* Linked into a program under verification: times its regions, or records their results.
    TREMULA_TIMES names the file for times, "region seconds" a line, with region 0 closing each sample.
+   TREMULA_TOTAL does the same, but leaves a device's timers out.
    TREMULA_VALUES names the file for results: a line "region count step name", then that many doubles. */
 #define _GNU_SOURCE
 #include <math.h>
@@ -21,12 +22,42 @@
 static FILE *times, *values;
 static double started[MOST_REGIONS], spent[MOST_REGIONS];
 static long runs[MOST_REGIONS];
-static int open_regions, highest_region, is_driven, times_regions = 1;
+static int open_regions, highest_region, is_driven, times_regions = 1, times_device;
+static _Thread_local int is_main_thread;
+
+/* A program with kernels has these. */
+__attribute__((weak)) void device_describe(char *line, size_t length);
+__attribute__((weak)) void offload_peek(const char *start, long bytes, char *copied, int width);
+static double on_device[MOST_REGIONS], transferring, paused;
+static int has_used_device;
 
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + 1e-9 * time.tv_nsec;
+    return time.tv_sec + 1e-9 * time.tv_nsec - paused;
+}
+
+/* The clock stands still while a device starts, and while data that the program takes to be there is copied. */
+void __tremula_pause(int is_paused) {
+    static double since;
+    if (is_paused) since = now();
+    else paused += now() - since;
+}
+
+int __tremula_is_checking(void) { return values != NULL; }
+int __tremula_is_timing(void) { return times_device && times_regions; }
+
+void __tremula_device_time(int region, int is_transfer, double seconds) {
+    char description[512];
+    if (!has_used_device) device_describe(description, sizeof description), fprintf(times, "device %s\n", description);
+    has_used_device = 1;
+    if (is_transfer) transferring += seconds;
+    else if (region > 0 && region < MOST_REGIONS) on_device[region] += seconds;
+}
+
+static void clear_timers(void) {
+    memset(spent, 0, (highest_region + 1) * sizeof *spent), memset(on_device, 0, (highest_region + 1) * sizeof *on_device);
+    transferring = 0;
 }
 
 /* Region 0 is all that is modelled. Of the others, only one that no other encloses is timed. */
@@ -44,8 +75,10 @@ void __tremula_end(const int *ticket) {
 }
 
 static void write_sample(double calls) {
-    for (int region = highest_region; region >= 0; region--) fprintf(times, "%d %.9e\n", region, spent[region] / calls);
-    memset(spent, 0, (highest_region + 1) * sizeof *spent);
+    if (has_used_device) fprintf(times, "transfers %.9e\n", transferring / calls);
+    for (int region = highest_region; region >= 0; region--)
+        fprintf(times, "%d %.9e\n", region, (on_device[region] > 0 ? on_device[region] : spent[region]) / calls);
+    clear_timers();
 }
 
 static void finish(void) {
@@ -58,7 +91,9 @@ static void finish(void) {
 }
 
 __attribute__((constructor(101))) static void start(void) {
-    if (getenv("TREMULA_TIMES")) times = fopen(getenv("TREMULA_TIMES"), "w");
+    is_main_thread = 1;
+    if (getenv("TREMULA_TIMES")) times = fopen(getenv("TREMULA_TIMES"), "w"), times_device = 1;
+    if (getenv("TREMULA_TOTAL")) times = fopen(getenv("TREMULA_TOTAL"), "w");
     if (getenv("TREMULA_VALUES")) values = fopen(getenv("TREMULA_VALUES"), "w");
     atexit(finish);
     /* The threads start now, so that the first region does not pay for them. */
@@ -73,7 +108,7 @@ static struct block { char *start; size_t bytes; } blocks[MOST_BLOCKS];
 static long block_count;
 
 void __tremula_track(const volatile void *start, size_t bytes) {
-    if (!values || !start || omp_get_level() > 0 || block_count == MOST_BLOCKS) return;
+    if (!values || !start || !is_main_thread || omp_get_level() > 0 || block_count == MOST_BLOCKS) return;
     blocks[block_count++] = (struct block){(char *)start, bytes};
 }
 
@@ -92,9 +127,10 @@ static void *tracked(void *start, size_t bytes) {
 }
 
 static void forget(void *start) {
-    struct block *block = values && start && omp_get_level() == 0 ? block_of(start) : NULL;
+    if (!values || !start || !is_main_thread || omp_get_level() > 0) return;
+    struct block *block = block_of(start);
     if (block) block->bytes = 0;
-    while (block_count && !blocks[block_count - 1].bytes && omp_get_level() == 0) block_count--;
+    while (block_count && !blocks[block_count - 1].bytes) block_count--;
 }
 
 void *__real_malloc(size_t), *__real_calloc(size_t, size_t), *__real_realloc(void *, size_t), *__real_aligned_alloc(size_t, size_t);
@@ -130,10 +166,11 @@ __attribute__((destructor)) static void print_counts(void) {
 }
 #endif
 
-/* Seeds count from the first one given, so that a program seeded by the clock repeats. */
+/* Seeds count from the first one given, so that a program seeded by the clock repeats. A profile keeps them. */
 static long repeatable(long seed) {
     static long first;
     static int is_seeded;
+    if (!times && !values) return seed;
     if (!is_seeded) first = seed, is_seeded = 1;
     return seed - first + 1;
 }
@@ -187,7 +224,11 @@ void __tremula_record(int region, const char *name, const volatile void *start, 
     if (depth || count == 0 || recorded > MOST_VALUES) return;
     size_t step = (count - 1) / MOST_VALUES_OF_ARRAY * 2 + 1;
     fprintf(values, "%d %zu %zu %d %s\n", region, (count - 1) / step + 1, step, kind, name);
-    for (size_t i = 0; i < count; i += step, recorded++) fwrite(&(double){number_at(first + i * stride, kind)}, sizeof(double), 1, values);
+    /* After a region, the newest values may be on the device. */
+    char *newest = offload_peek && region > 0 ? memcpy(__real_malloc(bytes), first, bytes) : NULL;
+    if (newest) offload_peek(first, bytes, newest, size);
+    for (size_t i = 0; i < count; i += step, recorded++) fwrite(&(double){number_at((newest ? newest : first) + i * stride, kind)}, sizeof(double), 1, values);
+    __real_free(newest);
 }
 
 /* What Fortran calls, with its arguments by reference and the length of a string last. */
@@ -263,6 +304,8 @@ void __tremula_drive(void (*fill)(void), void (*call)(void), void (*record)(void
 #pragma omp parallel
     _mm_setcsr(_mm_getcsr() | 0x8040);
 #endif
+    /* A device builds its kernels in the first call. */
+    if (device_describe) call(), clear_timers();
     double first = now();
     call();
     double once = now() - first;
@@ -273,7 +316,7 @@ void __tremula_drive(void (*fill)(void), void (*call)(void), void (*record)(void
         if (cold_bytes) empty_caches(cold_bytes);
         else if (samples % 4 == 0 && once <= 0.02) call();
         /* A short call is timed once with the timers of its regions and once without. */
-        memset(spent, 0, (highest_region + 1) * sizeof *spent);
+        clear_timers();
         for (int pass = 0; pass < (calls > 1 ? 2 : 1); pass++) {
             times_regions = pass == 0;
             double before = now();

@@ -117,6 +117,12 @@ impl Interpreter<'_> {
                 collapse: asked.collapse,
                 chunk: self.quiet_numbers(asked.chunk.as_slice())?.pop(),
                 on_demand: asked.on_demand,
+                tile: self
+                    .quiet_numbers(&asked.tile)?
+                    .into_iter()
+                    .rev()
+                    .filter(|_| asked.tile.len() == asked.collapse)
+                    .collect(),
                 private: own_copies.map(|id| self.object_of(id)).collect(),
                 reductions: directive.reductions.len(),
             });

@@ -4,9 +4,9 @@ use super::{Lowering, block, label, marker, or_nothing};
 use crate::aspen::{Condition, Expr, Kernel, Statement, StatementKind, Use, vocabulary};
 use crate::error::Location;
 use crate::extract::skeleton::{self, Branch, Loop, Region, Scope, ScopeKind};
-use crate::extract::symbols::Meaning;
+use crate::extract::symbols::{Meaning, Origin};
 use crate::flow::{OpenKind, Placement};
-use crate::sym::{Cond, Poly};
+use crate::sym::{Cond, Poly, Symbol};
 
 /// `body` after a block that holds `marks`, if that has any traits.
 fn marked(marks: Use, body: Vec<Statement>) -> Vec<Statement> {
@@ -43,17 +43,24 @@ impl Lowering<'_> {
         } else {
             nest.trips.clone()
         };
+        let is_macro =
+            |symbol: &Symbol| self.run.symbols.parameter(symbol).is_some_and(|size| size.origin == Origin::Macro);
+        let is_fixed = trips.as_number().is_none()
+            && !skeleton::has_loop(&nest.body)
+            && !trips.any_symbol(&mut |symbol| !is_macro(symbol));
         let (trips, sharing) = (self.names.expr(&trips), &nest.sharing);
         let count =
             |count: usize, least: usize| (count >= least && sharing.is_parallel()).then(|| Poly::int(count as i64));
         let values = [
             (vocabulary::COLLAPSE, &count(sharing.collapse, 2)),
             (vocabulary::CHUNK, &sharing.chunk),
+            (vocabulary::TILE, &sharing.tile.first().cloned()),
             (vocabulary::REDUCTIONS, &count(sharing.reductions, 1)),
         ];
         let switches = [
             (vocabulary::SIMD, sharing.lanes && !skeleton::has_loop(&nest.body)),
             (vocabulary::ON_DEMAND, sharing.on_demand),
+            (vocabulary::FIXED, is_fixed),
         ];
         let marks = switches
             .into_iter()

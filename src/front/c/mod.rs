@@ -63,11 +63,7 @@ pub(super) fn read(path: &Path, options: &Options, language: Language, linker: &
         converter.translation_unit(tree.root_node())?;
     }
     let size_markers = converter.markers;
-    let stand_ins = if language == Language::Cpp {
-        crate::ir::StandIns { text: layout.system.clone(), headers: preprocessed.system_headers }
-    } else {
-        Default::default()
-    };
+    let stand_ins = crate::ir::StandIns { text: layout.system.clone(), headers: preprocessed.system_headers };
     let is_parallel =
         |line: &&Range<usize>| matches!(text[(*line).clone()].split_whitespace().nth(1), Some("acc" | "omp"));
     let directive_lines = layout.pragmas.iter().filter(is_parallel).cloned().collect();

@@ -3,7 +3,7 @@
 mod aspen;
 mod clauses;
 mod names;
-mod syntax;
+pub(crate) mod syntax;
 
 use self::syntax::Clause;
 use crate::error::{Location, Result};

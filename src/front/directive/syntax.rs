@@ -14,7 +14,7 @@ const DEEPEST_NESTING: usize = 64;
 
 /// A word of a directive, in lower case, and the text in its parentheses.
 #[derive(Clone, Debug)]
-pub(super) struct Clause<'a> {
+pub(crate) struct Clause<'a> {
     pub name: String,
     pub argument: Option<&'a str>,
 }
@@ -28,7 +28,7 @@ fn parse(rule: Rule, text: &str) -> Result<Pairs<'_, Rule>> {
     })
 }
 
-pub(super) fn clauses(text: &str) -> Result<Vec<Clause<'_>>> {
+pub(crate) fn clauses(text: &str) -> Result<Vec<Clause<'_>>> {
     let depths = text.chars().scan(0_isize, |depth, character| {
         *depth += isize::from("([{".contains(character)) - isize::from(")]}".contains(character));
         Some(*depth)
@@ -51,7 +51,7 @@ fn pieces(rule: Rule, text: &str) -> Result<Vec<&str>> {
 }
 
 /// `text` cut at its outermost commas, without empty items.
-pub(super) fn items(text: &str) -> Result<Vec<&str>> {
+pub(crate) fn items(text: &str) -> Result<Vec<&str>> {
     Ok(pieces(Rule::items, text)?.into_iter().filter(|item| !item.is_empty()).collect())
 }
 
@@ -61,7 +61,7 @@ pub(super) fn parts(text: &str) -> Result<Vec<&str>> {
 }
 
 /// The modifiers before the last outermost colon of an argument, and the text after it.
-pub(super) fn modified(text: &str) -> Result<(Vec<String>, &str)> {
+pub(crate) fn modified(text: &str) -> Result<(Vec<String>, &str)> {
     let mut parts = parts(text)?;
     let list = parts.pop().unwrap_or_default();
     let modifiers = parts.iter().flat_map(|part| part.split([',', ' '])).filter(|word| !word.is_empty());

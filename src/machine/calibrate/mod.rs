@@ -13,7 +13,7 @@ use crate::files;
 use crate::toolchain::{Compiler, Flags, first_error};
 use crate::units::Seconds;
 
-pub use system::{host_memory, pin_threads};
+pub use system::{host_memory, pinning};
 
 const BENCHMARKS: &str = include_str!("benchmarks.c");
 /// About how many results the benchmarks give, for the progress bar.
@@ -93,7 +93,7 @@ fn measure_and_keep(progress: &dyn Progress) -> Result<Hardware> {
         [caches[0].line].into_iter().chain(caches.iter().map(|cache| cache.size)).map(|bytes| bytes.0.to_string()),
     );
     let so_far = || files::read_text(&results).unwrap_or_default();
-    let outcome = crate::process::run(pin_threads(&mut command, system::cores()), folder.path(), TIME_LIMIT, &|| {
+    let outcome = crate::process::run(command.envs(pinning(system::cores())), folder.path(), TIME_LIMIT, &|| {
         progress.update(TASK, (so_far().lines().count() as u64).min(EXPECTED_RESULTS), EXPECTED_RESULTS);
     });
     progress.finish();

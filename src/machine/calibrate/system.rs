@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Command;
 
 use crate::units::Bytes;
 
@@ -95,11 +94,10 @@ pub(super) fn caches() -> Vec<Geometry> {
     if reported.is_empty() { [(32.0, 1), (1024.0, 1), (32768.0, cores())].map(typical).to_vec() } else { reported }
 }
 
-/// Has an OpenMP program run on `threads` threads, each kept on a core of its own.
-pub fn pin_threads(command: &mut Command, threads: u32) -> &mut Command {
-    command
-        .env("OMP_NUM_THREADS", threads.to_string())
-        .env("OMP_PROC_BIND", "close")
-        .env("OMP_PLACES", "cores")
-        .env("OMP_DYNAMIC", "false")
+/// The environment that has an OpenMP program run on `threads` threads, each kept on a core of its own.
+pub fn pinning(threads: u32) -> [(&'static str, String); 4] {
+    let fixed = [("OMP_PROC_BIND", "close"), ("OMP_PLACES", "cores"), ("OMP_DYNAMIC", "false")]
+        .map(|(key, value)| (key, value.to_owned()));
+    let [binding, places, dynamic] = fixed;
+    [("OMP_NUM_THREADS", threads.to_string()), binding, places, dynamic]
 }

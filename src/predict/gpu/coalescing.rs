@@ -32,7 +32,8 @@ pub(super) fn footprint(program: &Program, access: &Access, mut threads: f64, pi
         if stride <= shape.run.max(piece) && !(access.is_random && stride > 0.0) {
             shape.run += stride * (count - 1.0);
         } else if count > 1.0 {
-            (shape.runs, shape.pitch) = (shape.runs * count, if access.is_random { 1 } else { gcd(shape.pitch, stride as u64) });
+            (shape.runs, shape.pitch) =
+                (shape.runs * count, if access.is_random { 1 } else { gcd(shape.pitch, stride as u64) });
         }
         threads /= count;
     }
@@ -63,7 +64,10 @@ pub(super) fn passes(program: &Program, gpu: &Gpu, access: &Access) -> f64 {
     let sector = cache.sector.0.min(cache.width.0);
     let sectors = pieces(program, access, threads, sector);
     match cache.banks.map(f64::from) {
-        Some(banks) => (sectors / ways_used(footprint(program, access, threads, sector), sector, banks).max(banks.min(sectors) * f64::from(footprint(program, access, threads, sector).runs == 1.0))).ceil(),
+        Some(banks) => (sectors
+            / ways_used(footprint(program, access, threads, sector), sector, banks)
+                .max(banks.min(sectors) * f64::from(footprint(program, access, threads, sector).runs == 1.0)))
+        .ceil(),
         None => pieces(program, access, threads, cache.line.0).max(sectors * sector / cache.width.0),
     }
 }
@@ -71,7 +75,8 @@ pub(super) fn passes(program: &Program, gpu: &Gpu, access: &Access) -> f64 {
 /// How many memory partitions the threads that run at once keep busy with an access.
 pub(super) fn slices_used(program: &Program, gpu: &Gpu, kernel: &Kernel, access: &Access) -> f64 {
     let Some(unit) = gpu.interconnect.interleave else { return gpu.slices() };
-    let (shape, channels) = (footprint(program, access, kernel.wave(), unit.0), f64::from(gpu.dram.channels.unwrap_or(1)));
+    let (shape, channels) =
+        (footprint(program, access, kernel.wave(), unit.0), f64::from(gpu.dram.channels.unwrap_or(1)));
     (ways_used(shape, unit.0, channels) * gpu.slices() / channels).min(gpu.slices())
 }
 

@@ -125,8 +125,10 @@ impl Launch {
                 let is_apart = |id: LoopId| f64::from(access.stride(id).abs() > access.bytes);
                 Some(access.runs * (is_apart(parallel_loops(program, access.home).next()?) - is_apart(root)))
             });
-            let is_swapped = self.order == Order::Swapped || (self.order == Order::Coalescing && gain.sum::<f64>() > 0.0);
-            let shared = accesses().filter(|access| self.stages_shared_reads && !access.is_store && access.stride(root) == 0.0);
+            let is_swapped =
+                self.order == Order::Swapped || (self.order == Order::Coalescing && gain.sum::<f64>() > 0.0);
+            let shared =
+                accesses().filter(|access| self.stages_shared_reads && !access.is_store && access.stride(root) == 0.0);
             let staged: Vec<Item> = shared.map(|access| Item::Staged(access.array)).collect();
             program.loops[root].is_swapped = is_swapped;
             program.loops[root].items.extend(staged);
@@ -139,7 +141,10 @@ impl Launch {
     pub(super) fn kernels(&self, program: &Program, gpu: &Gpu, is_offloaded: &[bool]) -> Vec<Kernel> {
         let mut members: indexmap::IndexMap<LoopId, Vec<LoopId>> = indexmap::IndexMap::new();
         for id in (0..program.loops.len()).filter(|id| is_offloaded[*id] && program.loops[*id].trips > 0.0) {
-            members.entry(parallel_loops(program, id).last().or(program.loops[id].region).unwrap_or(id)).or_default().push(id);
+            members
+                .entry(parallel_loops(program, id).last().or(program.loops[id].region).unwrap_or(id))
+                .or_default()
+                .push(id);
         }
         members.into_iter().map(|(root, loops)| self.kernel(program, gpu, root, loops)).collect()
     }
@@ -159,8 +164,12 @@ impl Launch {
         let blocks = passes.min(region.and_then(|region| region.gangs).unwrap_or(passes)).min(limit(self.most_blocks));
         let arrays: std::collections::HashSet<usize> =
             loops.iter().flat_map(|id| program.loops[*id].accesses()).map(|id| program.accesses[id].array).collect();
-        let walks = loops.iter().map(|id| &program.loops[*id]).any(|nest| nest.index.is_some() && !nest.is_parallel && nest.accesses().next().is_some());
-        let registers = ((BASE_REGISTERS + 2.0 * arrays.len() as f64 + LOOP_REGISTERS * f64::from(walks)) / 4.0).ceil() * 4.0;
+        let walks = loops
+            .iter()
+            .map(|id| &program.loops[*id])
+            .any(|nest| nest.index.is_some() && !nest.is_parallel && nest.accesses().next().is_some());
+        let registers =
+            ((BASE_REGISTERS + 2.0 * arrays.len() as f64 + LOOP_REGISTERS * f64::from(walks)) / 4.0).ceil() * 4.0;
         let (padded, cores) = ((block / warp).ceil() * warp, blocks.min(gpu.cores.into()));
         let limits = [
             gpu.blocks.into(),

@@ -57,13 +57,16 @@ fn cost(program: &Program, gpu: &Gpu, kernel: &Kernel, traffic: &Traffic) -> Cos
     let both = core.and(&memory_system);
     let drifting = over_waves(&|warps| both.cycle_time(warps));
     let in_step = over_waves(&|warps| core.cycle_time(warps) + memory_system.burst_time(warps));
-    let running = drifting + (in_step - drifting).max(Seconds(0.0)) * (VISITS_IN_STEP / (waves * work.visits.max(1.0))).min(1.0);
+    let running =
+        drifting + (in_step - drifting).max(Seconds(0.0)) * (VISITS_IN_STEP / (waves * work.visits.max(1.0))).min(1.0);
 
     let latency = ResourceTime::new("latency", both.alone * (waves * kernel.launches));
     let resources: Vec<ResourceTime> = in_core.into_iter().chain(beyond).chain([latency]).collect();
-    let bound = resources.iter().max_by(|a, b| a.seconds.0.total_cmp(&b.seconds.0)).map(|resource| resource.name.clone());
+    let bound =
+        resources.iter().max_by(|a, b| a.seconds.0.total_cmp(&b.seconds.0)).map(|resource| resource.name.clone());
     let occupancy = kernel.resident_blocks * kernel.warps_per_block * f64::from(gpu.warp) / f64::from(gpu.threads);
-    let shape = format!("{} blocks of {} threads, {:.0}% occupancy", rounded(kernel.blocks), kernel.block, occupancy * 100.0);
+    let shape =
+        format!("{} blocks of {} threads, {:.0}% occupancy", rounded(kernel.blocks), kernel.block, occupancy * 100.0);
     let mut cost = Cost {
         seconds: running * kernel.launches,
         bound: bound.unwrap_or_default(),
@@ -81,7 +84,11 @@ fn bulk(program: &Program, gpu: &Gpu, kernel: &Kernel) -> [ResourceTime; 2] {
     let (mut floating, mut bytes) = (Cycles(0.0), Bytes(0.0));
     for bulk in kernel.loops.iter().flat_map(|id| &program.loops[*id].bulk) {
         let unit = if bulk.has(vocabulary::DOUBLE) { &gpu.double } else { &gpu.single };
-        let lanes = if bulk.has(vocabulary::SIMD) { 1.0 } else { kernel.wave().min(bulk.tasks.max(launch::width(program, kernel.root))).min(gpu.warp.into()) };
+        let lanes = if bulk.has(vocabulary::SIMD) {
+            1.0
+        } else {
+            kernel.wave().min(bulk.tasks.max(launch::width(program, kernel.root))).min(gpu.warp.into())
+        };
         floating +=
             Cycles(if bulk.is_flops { bulk.instructions(gpu.warp.into(), true) / lanes / unit.rate } else { 0.0 });
         bytes += Bytes(if bulk.is_flops { 0.0 } else { bulk.traffic(gpu.request().0) });
@@ -94,5 +101,5 @@ fn bulk(program: &Program, gpu: &Gpu, kernel: &Kernel) -> [ResourceTime; 2] {
     [
         ResourceTime::new(warp::FLOATING, floating / kernel.cores / gpu.clock),
         ResourceTime::moving("DRAM", bytes.0, bytes / slowest),
-]
+    ]
 }

@@ -24,7 +24,9 @@ impl Network {
             for (queue, demand) in queues.iter_mut().zip(&self.demands) {
                 *queue = demand.0 * (*queue - throughput * demand.0 / 2.0).max(0.0);
             }
-            time = (self.alone.0.max(largest) + queues.iter().sum::<f64>()).max(population * largest).max(f64::MIN_POSITIVE);
+            time = (self.alone.0.max(largest) + queues.iter().sum::<f64>())
+                .max(population * largest)
+                .max(f64::MIN_POSITIVE);
             throughput = population / time;
             queues.iter_mut().zip(&self.demands).for_each(|(wait, demand)| *wait = throughput * (*wait + demand.0));
         }

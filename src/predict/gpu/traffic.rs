@@ -64,7 +64,8 @@ impl Geometry {
         let load = |reuse: &Reuse| {
             let width = if reuse.pitch > 0.0 { reuse.width.max(self.line.min(reuse.pitch)) } else { reuse.width };
             let growth = reuse.own * (width / reuse.width - 1.0);
-            Reuse { width, own: reuse.own + growth, distance: reuse.distance + growth, ..*reuse }.load(self.size, self.period)
+            Reuse { width, own: reuse.own + growth, distance: reuse.distance + growth, ..*reuse }
+                .load(self.size, self.period)
         };
         reuses.iter().map(|reuse| reuse.misses(load(reuse), |load| lru_miss_ratio(load, self.ways))).sum()
     }
@@ -78,7 +79,7 @@ impl<'a> Traffic<'a> {
     pub fn new(program: &'a Program, gpu: &'a Gpu, kernels: &[Kernel], is_offloaded: &[bool], cold: bool) -> Self {
         let (one_core, all_cores) = sharing::views(program, kernels, is_offloaded);
         let in_l1 = gpu.l1.as_ref().map(|cache| reuse::analyse(program, cache.sector.0, &one_core, true));
-        let in_l2 = gpu.global_cache().map(|cache| reuse::analyse(program, cache.sector.0, &all_cores, cold));
+        let in_l2 = gpu.global_cache().map(|_| reuse::analyse(program, gpu.fetch().0, &all_cores, cold));
         let mut traffic = Self { program, gpu, flows: vec![Flow::default(); program.accesses.len()] };
         for kernel in kernels {
             for id in kernel.loops.iter().flat_map(|id| program.loops[*id].accesses()) {
@@ -98,7 +99,12 @@ impl<'a> Traffic<'a> {
         let requests = nest.trips / threads * (odds * if access.is_random { threads } else { 1.0 }).min(1.0).max(odds);
         let sector = SECTOR.max(gpu.request().0 / 4.0).min(gpu.request().0);
         let sectors = pieces(program, access, threads, sector);
-        let at_once = coalescing::footprint(program, access, kernel.wave(), gpu.dram.timing.as_ref().map_or(0.0, |timing| timing.row.0 / 4.0));
+        let at_once = coalescing::footprint(
+            program,
+            access,
+            kernel.wave(),
+            gpu.dram.timing.as_ref().map_or(0.0, |timing| timing.row.0 / 4.0),
+        );
         let density = (pieces(program, access, threads, gpu.request().0) * gpu.request().0
             / coalescing::footprint(program, access, threads, at_once.run).run)
             .min(1.0);
@@ -108,7 +114,11 @@ impl<'a> Traffic<'a> {
             passes: coalescing::passes(program, gpu, access),
             beyond_core: requests * sectors * sector,
             slices: coalescing::slices_used(program, gpu, kernel, access),
-            run: if access.is_random { 0.0 } else { at_once.run.min(gpu.dram.timing.as_ref().map_or(f64::INFINITY, |timing| timing.row.0)) * density },
+            run: if access.is_random {
+                0.0
+            } else {
+                at_once.run.min(gpu.dram.timing.as_ref().map_or(f64::INFINITY, |timing| timing.row.0)) * density
+            },
             leaves_core: 1.0,
             ..Flow::default()
         }
@@ -127,8 +137,10 @@ impl<'a> Traffic<'a> {
         };
         let (misses, sector) = (geometry.misses(&profile.touched), cache.sector.0);
         let threads = lanes(self.program, self.gpu, access.home);
-        flow.beyond_core = sector * (misses * kernel.cores).min(flow.requests * pieces(self.program, access, threads, sector));
-        flow.leaves_core = coalescing::chance_of_waiting(self.program, self.gpu, access, sector, share(misses, &profile.touched));
+        flow.beyond_core =
+            sector * (misses * kernel.cores).min(flow.requests * pieces(self.program, access, threads, sector));
+        flow.leaves_core =
+            coalescing::chance_of_waiting(self.program, self.gpu, access, sector, share(misses, &profile.touched));
     }
 
     fn through_shared_cache(&self, flow: &mut Flow, access: &Access, profile: Option<&Profile>) {
@@ -137,13 +149,15 @@ impl<'a> Traffic<'a> {
             flow.reaches_dram = flow.leaves_core;
             return;
         };
-        let size = cache.size.0 * if flow.slices * 4.0 <= self.gpu.slices() { flow.slices / self.gpu.slices() } else { 1.0 };
+        let size =
+            cache.size.0 * if flow.slices * 4.0 <= self.gpu.slices() { flow.slices / self.gpu.slices() } else { 1.0 };
         let geometry = Geometry { size, ways: cache.ways, line: cache.line.0, period: 1.0 };
         let misses = if !access.is_store || cache.fetches_on_write { geometry.misses(&profile.touched) } else { 0.0 };
-        flow.read_from_dram = (misses * cache.sector.0).min(flow.beyond_core);
-        flow.written_to_dram = (geometry.misses(&profile.dirtied) * cache.sector.0).min(flow.beyond_core);
+        flow.read_from_dram = (misses * self.gpu.fetch().0).min(flow.beyond_core);
+        flow.written_to_dram = (geometry.misses(&profile.dirtied) * self.gpu.fetch().0).min(flow.beyond_core);
         let missing = share(misses, &profile.touched);
-        flow.reaches_dram = coalescing::chance_of_waiting(self.program, self.gpu, access, cache.sector.0, missing).min(flow.leaves_core);
+        flow.reaches_dram = coalescing::chance_of_waiting(self.program, self.gpu, access, self.gpu.fetch().0, missing)
+            .min(flow.leaves_core);
     }
 
     fn dram_latency(&self) -> Cycles {
@@ -164,21 +178,26 @@ impl<'a> Traffic<'a> {
         let total = |of: &dyn Fn(&Access, &Flow) -> f64| own().fold(0.0, |sum, (access, flow)| sum + of(access, flow));
         let loaded = Bytes(total(&|access, flow| flow.beyond_core * f64::from(!access.is_store)));
         let crossing = Bytes(total(&|_, flow| flow.beyond_core));
-        let (read, dirtied) = (Bytes(total(&|_, flow| flow.read_from_dram)), Bytes(total(&|_, flow| flow.written_to_dram)));
+        let (read, dirtied) =
+            (Bytes(total(&|_, flow| flow.read_from_dram)), Bytes(total(&|_, flow| flow.written_to_dram)));
         let (written, dram) = self.dram_time(kernel, read, dirtied, own().map(|(_, flow)| flow));
         // Every read also sends a request, and every write gets a reply.
         let header = (gpu.interconnect.width / gpu.request()).min(1.0);
         let one_way = |is_store: bool| {
             let time = |(access, flow): (&Access, &Flow)| {
-                Bytes(flow.beyond_core * if access.is_store == is_store { 1.0 } else { header }) / gpu.network_throughput(kernel.cores, flow.slices)
+                Bytes(flow.beyond_core * if access.is_store == is_store { 1.0 } else { header })
+                    / gpu.network_throughput(kernel.cores, flow.slices)
             };
             own().map(time).sum::<Seconds>()
         };
         let in_slices = Bytes(total(&|_, flow| flow.beyond_core * gpu.slices() / flow.slices));
         // Updates of one cell pass through the shared cache one at a time.
-        let serialised = total(&|access, flow| flow.requests * f64::from(access.is_atomic && access.is_store && flow.sectors <= 1.0));
+        let serialised = total(&|access, flow| {
+            flow.requests * f64::from(access.is_atomic && access.is_store && flow.sectors <= 1.0)
+        });
         let misses_in_flight = gpu.l1.as_ref().map(|cache| {
-            let round_trips = gpu.interconnect.latency * (loaded / cache.sector) + self.dram_latency() * (read.min(loaded) / cache.sector);
+            let round_trips = gpu.interconnect.latency * (loaded / cache.sector)
+                + self.dram_latency() * (read.min(loaded) / cache.sector);
             ResourceTime::new("misses in flight", round_trips / f64::from(cache.misses) / kernel.cores / gpu.clock)
         });
         let resources = [
@@ -188,36 +207,55 @@ impl<'a> Traffic<'a> {
             Some(ResourceTime::moving("DRAM", (read + written).0, dram)),
             gpu.l2.as_ref().map(|cache| ResourceTime::new("atomics", Cycles(serialised) / cache.clock)),
         ];
-        let waste = |access: &Access, flow: &Flow| flow.sectors * SECTOR / (lanes(program, gpu, access.home) * access.bytes);
+        let waste =
+            |access: &Access, flow: &Flow| flow.sectors * SECTOR / (lanes(program, gpu, access.home) * access.bytes);
         let scattered = own().filter(|(access, flow)| waste(access, flow) >= 2.0 && flow.sectors > 2.0);
         let name = |access: &Access| &program.arrays[access.array].name;
         let uncoalesced = scattered
             .max_by(|a, b| (a.1.requests * a.1.sectors).total_cmp(&(b.1.requests * b.1.sectors)))
-            .map(|(access, flow)| format!("`{}` is not coalesced: a warp touches {} sectors", name(access), rounded(flow.sectors)));
+            .map(|(access, flow)| {
+                format!("`{}` is not coalesced: a warp touches {} sectors", name(access), rounded(flow.sectors))
+            });
         let camping = own()
             .find(|(_, flow)| flow.slices * 2.0 <= gpu.slices() && flow.beyond_core > crossing.0 / 2.0)
-            .map(|(access, flow)| format!("`{}` falls on {} of {} partitions at a time", name(access), rounded(flow.slices), gpu.slices()));
+            .map(|(access, flow)| {
+                format!("`{}` falls on {} of {} partitions at a time", name(access), rounded(flow.slices), gpu.slices())
+            });
         let busy = Cycles(total(&|_, flow| flow.requests * flow.passes)) / kernel.cores / gpu.clock;
         KernelTraffic {
             load_unit: ResourceTime::moving("L1", total(&|access, _| access.runs * access.bytes), busy),
             resources: resources.into_iter().flatten().collect(),
-            fills: vec![if gpu.l1.is_some() { loaded.0 } else { 0.0 }, if gpu.global_cache().is_some() { (read + dirtied).0 } else { 0.0 }],
+            fills: vec![
+                if gpu.l1.is_some() { loaded.0 } else { 0.0 },
+                if gpu.global_cache().is_some() { (read + dirtied).0 } else { 0.0 },
+            ],
             notes: uncoalesced.into_iter().chain(camping).collect(),
         }
     }
 
     /// The bytes that are written back while the kernel runs, and the time that DRAM is busy.
-    fn dram_time<'f>(&self, kernel: &Kernel, read: Bytes, dirtied: Bytes, flows: impl Iterator<Item = &'f Flow>) -> (Bytes, Seconds) {
+    fn dram_time<'f>(
+        &self,
+        kernel: &Kernel,
+        read: Bytes,
+        dirtied: Bytes,
+        flows: impl Iterator<Item = &'f Flow>,
+    ) -> (Bytes, Seconds) {
         let (gpu, cache) = (self.gpu, self.gpu.global_cache());
-        let left_dirty = cache.filter(|_| !gpu.flushes).map_or(Bytes(0.0), |cache| cache.size * (kernel.launches * dirtied.0 / (read + dirtied).0.max(1.0)));
+        let left_dirty = cache
+            .filter(|_| !gpu.flushes)
+            .map_or(Bytes(0.0), |cache| cache.size * (kernel.launches * dirtied.0 / (read + dirtied).0.max(1.0)));
         let written = (dirtied - left_dirty).max(Bytes(0.0));
         let rate = |request: Bytes, run: f64| {
-            gpu.dram.sustained(Pattern { request, run: Bytes(run), written: written.0 / (read + written).0.max(1.0) }).bandwidth
+            gpu.dram
+                .sustained(Pattern { request, run: Bytes(run), written: written.0 / (read + written).0.max(1.0) })
+                .bandwidth
         };
         // A cache writes back whole lines.
         let line = cache.map_or(gpu.request(), |cache| cache.line);
         let time = |flow: &Flow| {
-            let writing = Bytes(flow.written_to_dram * written.0 / dirtied.0.max(1.0)) / rate(if flow.run > 0.0 { line } else { gpu.request() }, flow.run);
+            let writing = Bytes(flow.written_to_dram * written.0 / dirtied.0.max(1.0))
+                / rate(if flow.run > 0.0 { line } else { gpu.request() }, flow.run);
             Bytes(flow.read_from_dram) / rate(gpu.request(), flow.run) + writing
         };
         (written, flows.map(time).sum())

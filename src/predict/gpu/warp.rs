@@ -95,7 +95,8 @@ pub(super) fn work(program: &Program, gpu: &Gpu, kernel: &Kernel, traffic: &Traf
     let (mut in_core, mut waiting, mut visits) = (step * (PROLOGUE.1 + arrays) + gpu.block_turnover.0, 0.0, 0.0);
     for _ in 1..kernel.loops.iter().map(|id| thread_loops(program, *id).len()).max().unwrap_or(0) {
         // Each further index is a quotient and a remainder of the thread's number.
-        in_core += costing.operation(DIVIDE, Format::Integer, all_warps) + 3.0 * costing.operation(ADD, Format::Integer, all_warps * 4.0);
+        in_core += costing.operation(DIVIDE, Format::Integer, all_warps)
+            + 3.0 * costing.operation(ADD, Format::Integer, all_warps * 4.0);
     }
     for id in &kernel.loops {
         let (nest, warp_trips) = (&program.loops[*id], program.loops[*id].trips / lanes(program, gpu, *id));
@@ -106,14 +107,26 @@ pub(super) fn work(program: &Program, gpu: &Gpu, kernel: &Kernel, traffic: &Traf
         visits += own_trips * f64::from(whole > busy);
         // A tree of shuffles combines the threads' sums.
         let shuffles = nest.reductions * 2.0;
-        in_core += shuffles * kernel.block.log2() * costing.operation(ADD, Format::Single, all_warps * shuffles * f64::from(gpu.warp).log2());
+        in_core += shuffles
+            * kernel.block.log2()
+            * costing.operation(ADD, Format::Single, all_warps * shuffles * f64::from(gpu.warp).log2());
     }
     if gpu.waits_for_stores && accesses().any(|access| access.is_store) {
         waiting += (gpu.l1.as_ref().map_or(Cycles(0.0), |cache| cache.latency) + gpu.interconnect.latency).0;
     }
     let Busy { issue, single, double, integer, special } = costing.busy;
-    let units = [("instruction issue", issue), (FLOATING, single.max(double)), ("integer", integer), ("special functions", special)];
-    Work { units: units.map(|(name, cycles)| (name, Cycles(cycles))).to_vec(), in_core: Cycles(in_core), waiting: Cycles(waiting), visits }
+    let units = [
+        ("instruction issue", issue),
+        (FLOATING, single.max(double)),
+        ("integer", integer),
+        ("special functions", special),
+    ];
+    Work {
+        units: units.map(|(name, cycles)| (name, Cycles(cycles))).to_vec(),
+        in_core: Cycles(in_core),
+        waiting: Cycles(waiting),
+        visits,
+    }
 }
 
 /// What one operation is to a warp, in cycles.
@@ -128,10 +141,18 @@ struct Instruction {
 }
 
 /// Adds `warp_trips` trips of a loop's own statements, and gives each operation, then the loop's control.
-fn instructions(program: &Program, id: LoopId, warp_trips: f64, costing: &mut Costing, traffic: &Traffic) -> Vec<Instruction> {
+fn instructions(
+    program: &Program,
+    id: LoopId,
+    warp_trips: f64,
+    costing: &mut Costing,
+    traffic: &Traffic,
+) -> Vec<Instruction> {
     let (nest, gpu) = (&program.loops[id], costing.gpu);
     let is_serial = nest.index.is_some() && !nest.is_parallel;
-    let is_flat = nest.is_fixed && nest.children().next().is_none() && nest.mean_trips() * nest.ops.len() as f64 <= UNROLLED_WHOLE;
+    let is_flat = nest.is_fixed
+        && nest.children().next().is_none()
+        && nest.mean_trips() * nest.ops.len() as f64 <= UNROLLED_WHOLE;
     let per_trip = match () {
         _ if !is_serial || is_flat => 0.0,
         _ if nest.children().any(|inner| !program.loops[inner].is_fixed) => 1.0,
@@ -141,17 +162,24 @@ fn instructions(program: &Program, id: LoopId, warp_trips: f64, costing: &mut Co
     let mut found = Vec::new();
     for (position, op) in nest.ops.iter().enumerate() {
         // A warp runs an arm that any of its threads takes.
-        let weight = if diverges && op.weight < 1.0 { 1.0 - (1.0 - op.weight).powf(gpu.warp.into()) } else { op.weight };
+        let weight =
+            if diverges && op.weight < 1.0 { 1.0 - (1.0 - op.weight).powf(gpu.warp.into()) } else { op.weight };
         let own = match &op.kind {
             OpKind::Arithmetic { .. } if is_fused(nest, position) => Instruction::default(),
-            OpKind::Arithmetic { name, format, count, .. } => {
-                Instruction { issue: *count, latency: costing.operation(name, *format, warp_trips * weight * count), wait: 0.0 }
-            }
+            OpKind::Arithmetic { name, format, count, .. } => Instruction {
+                issue: *count,
+                latency: costing.operation(name, *format, warp_trips * weight * count),
+                wait: 0.0,
+            },
             OpKind::Access(access) if is_serial && is_hoisted(program, nest, id, *access) => Instruction::default(),
             OpKind::Access(access) => {
                 let own = &program.accesses[*access];
                 let earlier = nest.accesses().take_while(|other| other != access).map(|other| &program.accesses[other]);
-                let is_near = |other: &crate::predict::nest::Access| other.array == own.array && other.strides.iter().all(|stride| own.stride(stride.of) == stride.bytes) && (other.base - own.base).abs() <= 16.0 * own.bytes;
+                let is_near = |other: &crate::predict::nest::Access| {
+                    other.array == own.array
+                        && other.strides.iter().all(|stride| own.stride(stride.of) == stride.bytes)
+                        && (other.base - own.base).abs() <= 16.0 * own.bytes
+                };
                 let steps = match () {
                     _ if earlier.into_iter().any(is_near) => 0.0,
                     // A stride that is known only at run time is added on every trip.
@@ -162,15 +190,29 @@ fn instructions(program: &Program, id: LoopId, warp_trips: f64, costing: &mut Co
                 let step = costing.operation(ADD, Format::Integer, warp_trips * weight * steps);
                 costing.busy.issue += warp_trips * weight / gpu.issue;
                 let (hit, beyond) = if own.is_store { Default::default() } else { traffic.latency(*access) };
-                Instruction { issue: 1.0 + steps * step * (2.0 / ADDRESS), latency: (hit + gpu.dependent_issue).0, wait: beyond.0 }
+                Instruction {
+                    issue: 1.0 + steps * step * (2.0 / ADDRESS),
+                    latency: (hit + gpu.dependent_issue).0,
+                    wait: beyond.0,
+                }
             }
-            OpKind::Branch { .. } => Instruction { issue: costing.operation(ADD, Format::Integer, warp_trips * weight), ..Instruction::default() },
+            OpKind::Branch { .. } => Instruction {
+                issue: costing.operation(ADD, Format::Integer, warp_trips * weight),
+                ..Instruction::default()
+            },
             OpKind::Carried(_) => Instruction::default(),
         };
-        found.push(Instruction { issue: own.issue * weight, latency: own.latency * weight.min(1.0), wait: own.wait * weight.min(1.0) });
+        found.push(Instruction {
+            issue: own.issue * weight,
+            latency: own.latency * weight.min(1.0),
+            wait: own.wait * weight.min(1.0),
+        });
     }
     let control = LOOP_CONTROL * per_trip;
-    found.push(Instruction { issue: control * costing.operation(ADD, Format::Integer, warp_trips * control), ..Instruction::default() });
+    found.push(Instruction {
+        issue: control * costing.operation(ADD, Format::Integer, warp_trips * control),
+        ..Instruction::default()
+    });
     found
 }
 
@@ -184,12 +226,20 @@ fn trip_cycles(nest: &Loop, gpu: &Gpu, instructions: &[Instruction], waits: bool
     for (position, (op, instruction)) in nest.ops.iter().zip(instructions).enumerate() {
         let needed = op.inputs.iter().map(|input| ready[*input]).fold(0.0, f64::max);
         let is_load = matches!(op.kind, OpKind::Access(_));
-        let delay = (instruction.latency + if waits { instruction.wait } else { 0.0 }) / if is_load { together } else { 1.0 };
+        let delay =
+            (instruction.latency + if waits { instruction.wait } else { 0.0 }) / if is_load { together } else { 1.0 };
         let start = if is_scheduled || instruction.issue == 0.0 { needed } else { issued.max(needed) };
-        issued = if is_scheduled || instruction.issue == 0.0 { issued + instruction.issue } else { start + instruction.issue };
+        issued = if is_scheduled || instruction.issue == 0.0 {
+            issued + instruction.issue
+        } else {
+            start + instruction.issue
+        };
         ready[position] = start + (instruction.issue - 1.0).max(0.0) * f64::from(is_load) + delay;
     }
-    let carried = nest.ops.iter().filter_map(|op| if let OpKind::Carried(Some(from)) = op.kind { Some(ready[from]) } else { None });
+    let carried = nest
+        .ops
+        .iter()
+        .filter_map(|op| if let OpKind::Carried(Some(from)) = op.kind { Some(ready[from]) } else { None });
     let last = if is_scheduled || !is_serial { ready.iter().copied().fold(0.0, f64::max) } else { 0.0 };
     let chain = if is_scheduled { 0.0 } else { carried.fold(0.0, f64::max) };
     (issued + instructions[nest.ops.len()].issue).max(chain).max(last)

@@ -177,7 +177,8 @@ impl Builder<'_> {
         let is_capped = |atom: &Atom| matches!(atom, Atom::Apply(crate::sym::Function::Min, parts) if parts.iter().any(|part| part.as_number().is_some()));
         let added = &mut self.program.loops[home];
         (added.index, added.is_parallel, added.is_uneven) = (nest.index.clone(), nest.parallel, is_uneven);
-        (added.is_fixed, added.tile) = (nest.is_fixed || marker.is_some_and(|marker| marker.has(word::FIXED)), size(word::TILE));
+        (added.is_fixed, added.tile) =
+            (nest.is_fixed || marker.is_some_and(|marker| marker.has(word::FIXED)), size(word::TILE));
         added.sloped_trips = (is_uneven && !nest.trips.atoms().any(is_capped)).then(|| nest.trips.clone());
         (added.is_simd, added.on_demand) = (
             marker.is_some_and(|marker| marker.has(word::SIMD)),
@@ -200,8 +201,16 @@ impl Builder<'_> {
         let queue = demand.has(word::QUEUE).then(|| whole(demand, word::QUEUE).unwrap_or(0));
         let format = OPERATION_FORMATS.into_iter().find(|(name, _)| demand.has(name)).map(|(_, format)| format);
         let is_single = self.generated && block.tasks == Poly::int(1) && demand.amount.as_number().is_some();
-        let transfer =
-            |direction: Direction| Ok(Item::Transfer(Transfer { direction, count: runs, bytes: total()?, queue }));
+        let transfer = |direction: Direction| {
+            Ok(Item::Transfer(Transfer {
+                direction,
+                array,
+                at: block.site.at.clone(),
+                count: runs,
+                bytes: total()?,
+                queue,
+            }))
+        };
         let items = &mut self.program.loops[place.home].items;
         let kind = match (demand.resource.as_str(), array, demand.argument(word::AT)) {
             (word::MESSAGES, ..) => return transfer(Direction::BetweenNodes).map(|item| items.push(item)),

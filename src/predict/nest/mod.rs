@@ -104,6 +104,9 @@ pub enum Item {
 #[derive(Debug)]
 pub struct Transfer {
     pub direction: Direction,
+    /// `None` for one that no directive asks for.
+    pub array: Option<usize>,
+    pub at: crate::error::Location,
     pub count: f64,
     pub bytes: f64,
     pub queue: Option<i64>,

@@ -66,7 +66,8 @@ impl Patch {
 
     /// The share of its box that it has in common with `other`, where both boxes overlap.
     fn common_fill(&self, other: &Self) -> f64 {
-        let in_phase = self.gaps.iter().zip(&other.gaps).filter_map(|(own, other)| Some(own.as_ref()?.share_in(other.as_ref()?)));
+        let in_phase =
+            self.gaps.iter().zip(&other.gaps).filter_map(|(own, other)| Some(own.as_ref()?.share_in(other.as_ref()?)));
         self.fill.min(other.fill) * in_phase.product::<f64>().min(1.0)
     }
 
@@ -115,7 +116,7 @@ impl Patch {
 
 /// Adds boxes to those of one access, dropping any that another holds.
 pub fn gather(kept: &mut Vec<Patch>, more: Vec<Patch>) {
-        for patch in more {
+    for patch in more {
         if kept.iter().any(|other| other.holds(&patch)) {
             continue;
         }
@@ -143,7 +144,8 @@ impl Cover {
 
     fn add(&mut self, patch: &Patch) -> f64 {
         let (mut parts, mut fresh) = (vec![*patch], 0.0);
-        let mut known: Vec<&Patch> = self.0.iter().filter(|known| known.meets(patch) && patch.common_fill(known) > 0.0).collect();
+        let mut known: Vec<&Patch> =
+            self.0.iter().filter(|known| known.meets(patch) && patch.common_fill(known) > 0.0).collect();
         known.sort_by(|a, b| patch.common_fill(b).total_cmp(&patch.common_fill(a)));
         for hole in known {
             let mut outside = Vec::new();

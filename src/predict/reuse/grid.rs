@@ -127,7 +127,10 @@ impl Grid {
             return Patch { fill: -((-patch.fill).ln_1p() * count).exp_m1(), ..*patch };
         }
         let (steps, mut swept) = (self.steps(stride), *patch);
-        let fills_gaps = (0..DIMENSIONS).any(|dimension| steps[dimension] != 0.0 && patch.gaps[dimension].is_some_and(|gaps| gaps.period == 0.0 || steps[dimension] % gaps.period != 0.0));
+        let fills_gaps = (0..DIMENSIONS).any(|dimension| {
+            steps[dimension] != 0.0
+                && patch.gaps[dimension].is_some_and(|gaps| gaps.period == 0.0 || steps[dimension] % gaps.period != 0.0)
+        });
         let is_diagonal = steps.iter().filter(|step| **step != 0.0).count() > 1;
         for (dimension, step) in steps.into_iter().enumerate().filter(|(_, step)| *step != 0.0) {
             let ends = [-behind * step, (count - 1.0 - behind) * step];
@@ -135,7 +138,8 @@ impl Grid {
             swept.high[dimension] += ends[0].max(ends[1]);
             let has_gaps = step.abs() * if is_diagonal { count } else { 1.0 } > patch.extent(dimension);
             let period = if is_diagonal { 0.0 } else { step.abs() };
-            let stripes = has_gaps.then_some(Stripes { start: patch.low[dimension], thickness: patch.extent(dimension), period });
+            let stripes =
+                has_gaps.then_some(Stripes { start: patch.low[dimension], thickness: patch.extent(dimension), period });
             swept.gaps[dimension] = patch.gaps[dimension].filter(|_| !fills_gaps).or(stripes);
         }
         // What runs over the end of a row goes on in the next.
@@ -158,7 +162,8 @@ impl Grid {
         let rows = (1..self.pitches.len()).find(|dimension| patch.extent(*dimension) > 1.0);
         (
             patch.extent(0).max(line),
-            rows.filter(|_| patch.fill > 0.01 || patch.gaps[0].is_none()).map_or(0.0, |dimension| self.pitches[dimension]),
+            rows.filter(|_| patch.fill > 0.01 || patch.gaps[0].is_none())
+                .map_or(0.0, |dimension| self.pitches[dimension]),
         )
     }
 }

@@ -50,6 +50,9 @@ const CUDA: Spelling = Spelling {
         template <typename Bits, typename T> __device__ bool swapped(volatile T *cell, T old, T now)\n{\n    \
         Bits expected, desired;\n    memcpy(&expected, &old, sizeof old), memcpy(&desired, &now, sizeof now);\n    \
         return atomicCAS((Bits *)cell, expected, desired) == expected;\n}\n\
+        #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600\n\
+        __device__ void atomicAdd(double *cell, double more)\n{\n    \
+        for (double old = *cell; !swapped<unsigned long long>(cell, old, old + more);) old = *(volatile double *)cell;\n}\n#endif\n\
         #define SWAPPED_4 swapped<unsigned>\n#define SWAPPED_8 swapped<unsigned long long>\n",
     kernel: "__global__ void",
     routine: "static __device__ ",

@@ -2,9 +2,9 @@
 
 use super::dialect::Dialect;
 use super::printer::{Printer, Routine, element_count, field_name, refusal};
-use super::uses;
 use crate::error::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Sign, StmtKind, Storage, Type, UnaryOp, library};
+use crate::translate::uses;
 
 /// How tightly the text of an expression binds, as in C.
 type Binding = u8;
@@ -67,24 +67,41 @@ impl Printer<'_, '_> {
     fn compound(&mut self, expr: &Expr) -> Result<(String, Binding)> {
         let at = &expr.at;
         Ok(match &expr.kind {
-            ExprKind::Literal(Some(value)) => (literal(value, &expr.ty), if value.is_negative() { PREFIX - 1 } else { ATOM }),
-            ExprKind::Literal(None) if expr.span.is_some() && expr.ty.is_floating() => (self.program.text(expr.span.unwrap_or_default()).to_owned(), PREFIX - 1),
+            ExprKind::Literal(Some(value)) => {
+                (literal(value, &expr.ty), if value.is_negative() { PREFIX - 1 } else { ATOM })
+            }
+            ExprKind::Literal(None) if expr.span.is_some() && expr.ty.is_floating() => {
+                (self.program.text(expr.span.unwrap_or_default()).to_owned(), PREFIX - 1)
+            }
             ExprKind::Size(name) => {
                 self.file.sizes.insert(name.clone());
                 (name.clone(), ATOM)
             }
-            ExprKind::Element(..) | ExprKind::Deref(_) if matches!(expr.ty, Type::Pointer(_)) && self.file.dialect.is_some() => {
+            ExprKind::Element(..) | ExprKind::Deref(_)
+                if matches!(expr.ty, Type::Pointer(_)) && self.file.dialect.is_some() =>
+            {
                 return Err(refusal("an array of pointers", at));
             }
             ExprKind::Element(..) | ExprKind::Deref(_) => {
                 let (array, index) = flattened(expr)?;
-                let (array, index) = (self.atom(array)?, index.map_or(Ok("0".to_owned()), |index| self.expression(&index))?);
-                if matches!(expr.ty, Type::Array(..)) { (format!("&{array}[{index}]"), PREFIX) } else { (format!("{array}[{index}]"), ATOM) }
+                let (array, index) =
+                    (self.atom(array)?, index.map_or(Ok("0".to_owned()), |index| self.expression(&index))?);
+                if matches!(expr.ty, Type::Array(..)) {
+                    (format!("&{array}[{index}]"), PREFIX)
+                } else {
+                    (format!("{array}[{index}]"), ATOM)
+                }
             }
-            ExprKind::Field(..) if matches!(expr.ty, Type::Pointer(_)) => return Err(refusal("a pointer inside an element or an argument", at)),
-            ExprKind::Field(record, id, position) => (format!("{}.{}", self.atom(record)?, field_name(self.program, *id, *position)), ATOM),
+            ExprKind::Field(..) if matches!(expr.ty, Type::Pointer(_)) => {
+                return Err(refusal("a pointer inside an element or an argument", at));
+            }
+            ExprKind::Field(record, id, position) => {
+                (format!("{}.{}", self.atom(record)?, field_name(self.program, *id, *position)), ATOM)
+            }
             ExprKind::Address(place) if matches!(place.ty, Type::Array(..)) => (self.atom(place)?, ATOM),
-            ExprKind::Address(place) if !place.is_place() => return Err(refusal("an expression that is passed by reference", at)),
+            ExprKind::Address(place) if !place.is_place() => {
+                return Err(refusal("an expression that is passed by reference", at));
+            }
             ExprKind::Address(place) => (format!("&{}", self.atom(place)?), PREFIX),
             ExprKind::Unary(operation, operand) => {
                 let sign = match operation {
@@ -95,18 +112,35 @@ impl Printer<'_, '_> {
                 (format!("{sign}{}", self.atom(operand)?), PREFIX)
             }
             ExprKind::Binary(operation, left, right) => {
-                let steps = |pointer: &Expr, count: &Expr| pointer.ty.target().filter(|_| count.ty.is_integer()).map_or(Ok(count.clone()), |target| flat_steps(count, target));
+                let steps = |pointer: &Expr, count: &Expr| {
+                    pointer
+                        .ty
+                        .target()
+                        .filter(|_| count.ty.is_integer())
+                        .map_or(Ok(count.clone()), |target| flat_steps(count, target))
+                };
                 let (first, second, own) = (steps(right, left)?, steps(left, right)?, binding(*operation));
-                (format!("{} {} {}", self.operand(&first, own)?, operation.in_c(), self.operand(&second, own + 1)?), own)
+                (
+                    format!("{} {} {}", self.operand(&first, own)?, operation.in_c(), self.operand(&second, own + 1)?),
+                    own,
+                )
             }
             ExprKind::Select(test, then, otherwise) => {
                 // OpenCL takes no floating test.
-                let test = if test.ty.is_floating() { format!("{} != 0", self.atom(test)?) } else { self.operand(test, SELECTION + 1)? };
+                let test = if test.ty.is_floating() {
+                    format!("{} != 0", self.atom(test)?)
+                } else {
+                    self.operand(test, SELECTION + 1)?
+                };
                 (format!("{test} ? {} : {}", self.expression(then)?, self.operand(otherwise, SELECTION)?), SELECTION)
             }
             ExprKind::Assign { target, operation, value, yields_old } => {
                 let (place, sign) = (self.atom(target)?, operation.map_or("", BinaryOp::in_c));
-                let value = target.ty.target().filter(|_| operation.is_some()).map_or(Ok((**value).clone()), |row| flat_steps(value, row))?;
+                let value = target
+                    .ty
+                    .target()
+                    .filter(|_| operation.is_some())
+                    .map_or(Ok((**value).clone()), |row| flat_steps(value, row))?;
                 match self.expression(&value)? {
                     one if *yields_old && one == "1" => (format!("{place}{sign}{sign}"), ATOM),
                     value => (format!("{place} {sign}= {value}"), ASSIGNMENT),
@@ -114,7 +148,9 @@ impl Printer<'_, '_> {
             }
             ExprKind::Call(callee, arguments) => (self.call(expr, callee, arguments)?, ATOM),
             ExprKind::Convert(operand) => match (&operand.kind, &expr.ty) {
-                (ExprKind::Literal(Some(value)), Type::Real(_)) if value.is_integer() && !value.is_negative() => (literal(value, &expr.ty), ATOM),
+                (ExprKind::Literal(Some(value)), Type::Real(_)) if value.is_integer() && !value.is_negative() => {
+                    (literal(value, &expr.ty), ATOM)
+                }
                 (_, Type::Integer(_, Sign::Boolean)) => (format!("{} != 0", self.atom(operand)?), SELECTION),
                 _ => {
                     let ty = self.declaration("", &expr.ty, self.is_far(operand), at)?;
@@ -122,7 +158,8 @@ impl Printer<'_, '_> {
                 }
             },
             ExprKind::SizeOf(ty) => {
-                let count = element_count(ty, at)?.map_or(Ok(String::new()), |count| self.atom(&count).map(|count| count + " * "))?;
+                let count = element_count(ty, at)?
+                    .map_or(Ok(String::new()), |count| self.atom(&count).map(|count| count + " * "))?;
                 (format!("({count}sizeof({}))", self.type_name(ty.element(), at)?), ATOM)
             }
             ExprKind::After(statements, value) => {
@@ -139,7 +176,9 @@ impl Printer<'_, '_> {
     }
 
     fn call(&mut self, call: &Expr, callee: &Expr, arguments: &[Expr]) -> Result<String> {
-        let ExprKind::Function(linked) = &callee.kind else { return Err(refusal("a call through a pointer", &call.at)) };
+        let ExprKind::Function(linked) = &callee.kind else {
+            return Err(refusal("a call through a pointer", &call.at));
+        };
         if self.program.functions.contains_key(linked) {
             return self.routine_call(linked, arguments, call);
         }
@@ -166,7 +205,9 @@ impl Printer<'_, '_> {
     }
 
     fn routine_call(&mut self, linked: &str, arguments: &[Expr], call: &Expr) -> Result<String> {
-        let spaces = arguments.iter().map(|argument| argument.ty.target().is_some() && self.is_far(argument) && !self.global().is_empty());
+        let spaces = arguments
+            .iter()
+            .map(|argument| argument.ty.target().is_some() && self.is_far(argument) && !self.global().is_empty());
         let key = (linked.to_owned(), spaces.collect::<Vec<_>>());
         if !self.file.routines.contains_key(&key) {
             self.file.routines.insert(key.clone(), None);
@@ -177,7 +218,8 @@ impl Printer<'_, '_> {
         }
         let routine = self.file.routines[&key].as_ref().ok_or_else(|| refusal("a recursive call", &call.at))?;
         let (name, globals) = (routine.name.clone(), routine.inputs.clone());
-        let passed = arguments.iter().chain(globals.iter().map(|global| &global.expr)).map(|argument| self.expression(argument));
+        let passed =
+            arguments.iter().chain(globals.iter().map(|global| &global.expr)).map(|argument| self.expression(argument));
         Ok(format!("{name}({})", passed.collect::<Result<Vec<_>>>()?.join(", ")))
     }
 
@@ -187,19 +229,28 @@ impl Printer<'_, '_> {
         let is_far = function.parameters.iter().zip(spaces).filter(|(_, is_far)| **is_far || self.global().is_empty());
         self.far_pointers = is_far.map(|(id, _)| *id).collect();
         let mut parameters = function.parameters.iter().map(|id| self.declare(*id)).collect::<Result<Vec<_>>>()?;
-        let is_static = |id: &crate::ir::VarId| matches!(self.program.variable(*id).storage, Storage::Static | Storage::External);
-        if let Some(place) = uses::written(self.program, body).values().find(|place| place.root_variable().is_some_and(|id| is_static(&id))) {
+        let is_static =
+            |id: &crate::ir::VarId| matches!(self.program.variable(*id).storage, Storage::Static | Storage::External);
+        if let Some(place) = uses::written(self.program, body)
+            .values()
+            .find(|place| place.root_variable().is_some_and(|id| is_static(&id)))
+        {
             return Err(refusal("a routine that writes a global scalar", &place.at));
         }
-        let implicit: Vec<_> = uses::undeclared(body).into_iter().filter(|id| !is_static(id) && !self.own.contains(id)).collect();
+        let implicit: Vec<_> =
+            uses::undeclared(body).into_iter().filter(|id| !is_static(id) && !self.own.contains(id)).collect();
         self.with_locals(&implicit, body, |printer| printer.contents(body))?;
         let inputs: Vec<_> = self.inputs.values().cloned().collect();
         for input in &inputs {
             parameters.push(self.declaration(&input.name, &input.expr.ty.decayed(), true, &input.expr.at)?);
         }
-        let stem: String = function.name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
+        let stem: String =
+            function.name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
         let name = format!("{stem}_{}", self.file.routines.values().flatten().count() + 1);
-        let (heading, qualifier) = (self.declaration(&name, &function.result, true, &function.at)?, self.file.dialect.map_or("static ", |dialect| dialect.spelling().routine));
+        let (heading, qualifier) = (
+            self.declaration(&name, &function.result, true, &function.at)?,
+            self.file.dialect.map_or("static ", |dialect| dialect.spelling().routine),
+        );
         let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
         Ok(Routine { text: format!("\n{qualifier}{heading}({parameters})\n{{\n{}}}\n", self.text), name, inputs })
     }
@@ -209,6 +260,10 @@ fn literal(value: &crate::sym::Number, ty: &Type) -> String {
     match ty {
         Type::Real(4) => format!("{:?}f", value.to_f64() as f32),
         Type::Real(_) => format!("{:?}", value.to_f64()),
-        _ => format!("{value}{}{}", if ty.sign() == Some(Sign::Unsigned) { "U" } else { "" }, if ty.width() == Some(8) { "L" } else { "" }),
+        _ => format!(
+            "{value}{}{}",
+            if ty.sign() == Some(Sign::Unsigned) { "U" } else { "" },
+            if ty.width() == Some(8) { "L" } else { "" }
+        ),
     }
 }

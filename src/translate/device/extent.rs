@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::expression::flattened;
 use super::loops::Counted;
-use super::printer::{Key, Printer, key_of};
-use super::uses;
+use super::printer::Printer;
 use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, Type, UnaryOp, VarId, library};
+use crate::translate::uses;
+use crate::translate::uses::{Key, key_of};
 
 struct Walk<'w, 'f, 'a> {
     host: &'w mut Printer<'f, 'a>,
@@ -20,7 +21,10 @@ struct Walk<'w, 'f, 'a> {
 /// The range of the flat subscripts at which `statement` uses `array`, if all its uses are subscripts that can be bounded.
 pub(super) fn subscripts(host: &mut Printer, array: &Key, statement: &Stmt) -> Option<String> {
     let mut settings: HashMap<VarId, usize> = HashMap::new();
-    for id in uses::targets(statement).into_iter().filter_map(|place| if let ExprKind::Variable(id) = place.kind { Some(id) } else { None }) {
+    for id in uses::targets(statement)
+        .into_iter()
+        .filter_map(|place| if let ExprKind::Variable(id) = place.kind { Some(id) } else { None })
+    {
         *settings.entry(id).or_default() += 1;
     }
     let ranges = settings.keys().copied().chain(uses::declared(statement)).map(|id| (id, None)).collect();
@@ -34,16 +38,18 @@ impl Walk<'_, '_, '_> {
         if let Some(nest) = Counted::of(statement) {
             [&nest.first, &nest.last].into_iter().try_for_each(|bound| self.uses(bound))?;
             let (low, high) = if nest.descends { (&nest.last, &nest.first) } else { (&nest.first, &nest.last) };
-            let range = self.range(low).zip(self.range(high)).map(|(low, high)| format!("range_between({low}, {high})"));
+            let range =
+                self.range(low).zip(self.range(high)).map(|(low, high)| format!("range_between({low}, {high})"));
             self.ranges.insert(nest.index, range);
             return self.statement(nest.body).map(|()| drop(self.ranges.insert(nest.index, None)));
         }
         statement.expressions().into_iter().try_for_each(|expr| self.uses(expr))?;
         let setting = match &statement.kind {
             StmtKind::Declare(id, Some((value, _))) if !self.settings.contains_key(id) => Some((*id, value)),
-            StmtKind::Evaluate(Expr { kind: ExprKind::Assign { target, operation: None, value, .. }, .. }) => {
-                target.root_variable().filter(|id| matches!(target.kind, ExprKind::Variable(_)) && self.settings[id] == 1).map(|id| (id, &**value))
-            }
+            StmtKind::Evaluate(Expr { kind: ExprKind::Assign { target, operation: None, value, .. }, .. }) => target
+                .root_variable()
+                .filter(|id| matches!(target.kind, ExprKind::Variable(_)) && self.settings[id] == 1)
+                .map(|id| (id, &**value)),
             _ => None,
         };
         if let Some((id, value)) = setting {
@@ -56,7 +62,9 @@ impl Walk<'_, '_, '_> {
     fn uses(&mut self, expr: &Expr) -> Option<()> {
         let program = self.host.program;
         match (&expr.kind, flattened(expr).ok()?) {
-            (ExprKind::Element(..) | ExprKind::Deref(_), (array, index)) if key_of(program, array).as_ref() == Some(self.array) => {
+            (ExprKind::Element(..) | ExprKind::Deref(_), (array, index))
+                if key_of(program, array).as_ref() == Some(self.array) =>
+            {
                 let index = index.unwrap_or(Expr::integer(0, &expr.at));
                 let range = self.range(&index).filter(|_| !matches!(expr.ty, Type::Array(..)))?;
                 self.found.extend((!self.found.contains(&range)).then_some(range));
@@ -64,14 +72,18 @@ impl Walk<'_, '_, '_> {
             }
             (ExprKind::Address(place), _) if place.root_variable() == Some(self.array.0) => None,
             _ if key_of(program, expr).as_ref() == Some(self.array) => None,
-            (ExprKind::After(steps, value), _) => steps.iter().try_for_each(|step| self.statement(step)).and_then(|()| self.uses(value)),
+            (ExprKind::After(steps, value), _) => {
+                steps.iter().try_for_each(|step| self.statement(step)).and_then(|()| self.uses(value))
+            }
             _ => expr.operands().into_iter().try_for_each(|operand| self.uses(operand)),
         }
     }
 
     fn range(&mut self, expr: &Expr) -> Option<String> {
-        let is_fixed = !self.ranges.keys().any(|id| uses::mentions(expr, *id)) && !uses::reaches_memory(self.host.program, expr);
-        let mut of = |name: &str, a: &Expr, b: &Expr| Some(format!("range_{name}({}, {})", self.range(a)?, self.range(b)?));
+        let is_fixed =
+            !self.ranges.keys().any(|id| uses::mentions(expr, *id)) && !uses::reaches_memory(self.host.program, expr);
+        let mut of =
+            |name: &str, a: &Expr, b: &Expr| Some(format!("range_{name}({}, {})", self.range(a)?, self.range(b)?));
         match &expr.kind {
             _ if !expr.ty.is_integer() => None,
             _ if is_fixed => self.host.expression(expr).ok().map(|value| format!("range_of({value}, {value})")),
@@ -83,9 +95,11 @@ impl Walk<'_, '_, '_> {
             ExprKind::Binary(BinaryOp::Multiply, a, b) => of("product", a, b),
             ExprKind::Binary(BinaryOp::Divide, a, b) => of("quotient", a, b),
             ExprKind::Binary(BinaryOp::BitAnd, _, mask) => of("between", &Expr::integer(0, &expr.at), mask),
-            ExprKind::Binary(BinaryOp::Remainder, _, divisor) => {
-                of("between", &Expr::integer(0, &expr.at), &(**divisor).clone().binary(BinaryOp::Subtract, Expr::integer(1, &expr.at)))
-            }
+            ExprKind::Binary(BinaryOp::Remainder, _, divisor) => of(
+                "between",
+                &Expr::integer(0, &expr.at),
+                &(**divisor).clone().binary(BinaryOp::Subtract, Expr::integer(1, &expr.at)),
+            ),
             ExprKind::Call(callee, arguments) => match (&callee.kind, &arguments[..]) {
                 (ExprKind::Function(name), [a, b]) if *name == library::system_function("min") => of("lesser", a, b),
                 (ExprKind::Function(name), [a, b]) if *name == library::system_function("max") => of("greater", a, b),
@@ -94,10 +108,18 @@ impl Walk<'_, '_, '_> {
             ExprKind::Select(test, then, otherwise) => {
                 let arms = [self.range(then)?, self.range(otherwise)?];
                 let name = match &test.kind {
-                    ExprKind::Binary(BinaryOp::Compare(relation), a, b) if !["==", "!="].contains(relation) => match [self.range(a), self.range(b)] {
-                        [Some(a), Some(b)] if arms.contains(&a) && arms.contains(&b) => if relation.starts_with('<') == (arms[0] == a) { "lesser" } else { "greater" },
-                        _ => "union",
-                    },
+                    ExprKind::Binary(BinaryOp::Compare(relation), a, b) if !["==", "!="].contains(relation) => {
+                        match [self.range(a), self.range(b)] {
+                            [Some(a), Some(b)] if arms.contains(&a) && arms.contains(&b) => {
+                                if relation.starts_with('<') == (arms[0] == a) {
+                                    "lesser"
+                                } else {
+                                    "greater"
+                                }
+                            }
+                            _ => "union",
+                        }
+                    }
                     _ => "union",
                 };
                 Some(format!("range_{name}({})", arms.join(", ")))
@@ -105,7 +127,12 @@ impl Walk<'_, '_, '_> {
             ExprKind::Element(..) => {
                 let (array, index) = flattened(expr).ok()?;
                 key_of(self.host.program, array).filter(|key| !self.ranges.contains_key(&key.0))?;
-                Some(format!("range_loaded({}, {}, {})", self.host.expression(array).ok()?, self.range(&index?)?, expr.ty.width()?))
+                Some(format!(
+                    "range_loaded({}, {}, {})",
+                    self.host.expression(array).ok()?,
+                    self.range(&index?)?,
+                    expr.ty.width()?
+                ))
             }
             _ => None,
         }

@@ -5,10 +5,11 @@
 
 use super::dialect::{Dialect, Spelling};
 use super::loops::{Counted, Parallelism};
-use super::printer::{File, Input, Key, Printer, key_of, refusal};
-use super::uses;
+use super::printer::{File, Input, Printer, refusal};
 use crate::error::Result;
 use crate::ir::{Construct, Directive, Expr, ExprKind, Privacy, Program, Sign, Stmt, StmtKind, Type, VarId};
+use crate::translate::uses;
+use crate::translate::uses::{Key, key_of};
 
 /// The most threads that any device has in a block.
 const LARGEST_BLOCK: usize = 1024;
@@ -39,7 +40,11 @@ pub(super) fn variable(program: &Program, id: VarId) -> Expr {
     let named = Expr::new(ExprKind::Variable(id), variable.ty.clone(), &variable.at);
     // A Fortran scalar that is a dummy is reached through its address.
     let inner = named.clone().deref();
-    if variable.declared_length.is_none() && inner.ty.width().is_some() && key_of(program, &inner).is_some() { inner } else { named }
+    if variable.declared_length.is_none() && inner.ty.width().is_some() && key_of(program, &inner).is_some() {
+        inner
+    } else {
+        named
+    }
 }
 
 /// `a` and `b` combined by the operator of a reduction.
@@ -52,8 +57,16 @@ pub(super) fn combined(operator: &str, a: &str, b: &str) -> String {
     }
 }
 
-pub(super) fn in_c(operator: &str) -> &str {
-    let names = [(".and.", "&&"), (".or.", "||"), ("iand", "&"), ("ior", "|"), ("ieor", "^"), (".neqv.", "!="), (".eqv.", "==")];
+fn in_c(operator: &str) -> &str {
+    let names = [
+        (".and.", "&&"),
+        (".or.", "||"),
+        ("iand", "&"),
+        ("ior", "|"),
+        ("ieor", "^"),
+        (".neqv.", "!="),
+        (".eqv.", "=="),
+    ];
     names.into_iter().find(|(fortran, _)| *fortran == operator).map_or(operator, |(_, c)| c)
 }
 
@@ -78,16 +91,24 @@ fn suits_a_block(program: &Program, parallelism: &Parallelism, body: &Stmt) -> b
     let outside = |statement: &Stmt| {
         let stores = uses::targets(statement).into_iter().filter(|place| key_of(program, place).is_none()).count();
         let mut calls = false;
-        statement.expressions().into_iter().for_each(|expr| expr.for_each(&mut |inner| calls |= matches!(&inner.kind, ExprKind::Function(name) if program.functions.contains_key(name))));
+        statement.expressions().into_iter().for_each(|expr| {
+            expr.for_each(&mut |inner| {
+                calls |= matches!(&inner.kind, ExprKind::Function(name) if program.functions.contains_key(name))
+            })
+        });
         match &statement.kind {
             StmtKind::Evaluate(_) => !calls && (stores == 0 || stores == uses::targets(statement).len()),
             StmtKind::Declare(id, _) => !calls && stores == 0 && !matches!(program.variable(*id).ty, Type::Array(..)),
-            StmtKind::Directed(directive, _) => directive.construct != Construct::Atomic && directive.private.iter().all(|(id, _)| program.variable(*id).ty.target().is_none()),
+            StmtKind::Directed(directive, _) => {
+                directive.construct != Construct::Atomic
+                    && directive.private.iter().all(|(id, _)| program.variable(*id).ty.target().is_none())
+            }
             StmtKind::Break | StmtKind::Continue => false,
             _ => !calls,
         }
     };
-    parallelism.shared(body).is_some() || (outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child)))
+    parallelism.shared(body).is_some()
+        || (outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child)))
 }
 
 /// Prints `statement` as the kernel `name`. Unless it is a parallel loop, one thread runs it.
@@ -95,20 +116,28 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
     let (program, parallelism) = (file.program, region.parallelism);
     let mut loops: Vec<Counted> = parallelism.shared(statement).into_iter().collect();
     let is_rectangular = |inner: &Counted, outer: &[Counted]| {
-        !uses::reaches_memory(program, &inner.trips()) && !outer.iter().any(|outer| uses::mentions(&inner.trips(), outer.index))
+        !uses::reaches_memory(program, &inner.trips())
+            && !outer.iter().any(|outer| uses::mentions(&inner.trips(), outer.index))
     };
     let sums = if loops.is_empty() { Vec::new() } else { parallelism.reductions(statement, &[region.directive]) };
-    while let Some(inner) = loops.last().and_then(|outer| parallelism.shared(outer.body)).filter(|inner| is_rectangular(inner, &loops)) {
+    while let Some(inner) =
+        loops.last().and_then(|outer| parallelism.shared(outer.body)).filter(|inner| is_rectangular(inner, &loops))
+    {
         loops.push(inner);
     }
     let body = loops.last().map_or(statement, |innermost| innermost.body);
     let directives: Vec<&Directive> = uses::directives(statement).into_iter().chain([region.directive]).collect();
-    let private: Vec<(VarId, Privacy)> = directives.iter().flat_map(|directive| directive.private.iter().copied()).collect();
+    let private: Vec<(VarId, Privacy)> =
+        directives.iter().flat_map(|directive| directive.private.iter().copied()).collect();
     let has_own_arrays = private.iter().any(|(id, _)| program.variable(*id).ty.target().is_some());
-    let per_block = !loops.is_empty() && !has_own_arrays && parallelism.holds_shared(body) && suits_a_block(program, parallelism, body);
+    let per_block = !loops.is_empty()
+        && !has_own_arrays
+        && parallelism.holds_shared(body)
+        && suits_a_block(program, parallelism, body);
 
     let mut printer = Printer::new(file);
-    let (arrays, sums): (Vec<_>, Vec<_>) = sums.into_iter().partition(|(id, _)| variable(program, *id).ty.target().is_some());
+    let (arrays, sums): (Vec<_>, Vec<_>) =
+        sums.into_iter().partition(|(id, _)| variable(program, *id).ty.target().is_some());
     printer.gathered = arrays.into_iter().map(|(id, _)| id).collect();
     let locals = sort_scalars(&mut printer, region, statement, &loops, &sums, &private)?;
     let mut writer = Writer { region, spelling: region.dialect.spelling(), scratch: Vec::new() };
@@ -117,14 +146,22 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
         true => printer.contents(statement),
         false => writer.nest(printer, &loops, &sums, per_block),
     })?;
-    let inputs: Vec<(Input, bool)> = printer.inputs.iter().map(|(key, input)| (input.clone(), printer.cells.contains(key))).collect();
+    let inputs: Vec<(Input, bool)> =
+        printer.inputs.iter().map(|(key, input)| (input.clone(), printer.cells.contains(key))).collect();
     let text = writer.with_heading(&mut printer, name, &inputs, &sums)?;
     let text = format!("\n/* {} */\n{text}", statement.at.brief().to_string().replace("*/", "* /"));
     Ok(Kernel { text, inputs, sums, trips: loops.iter().map(Counted::trips).collect(), has_trip_per_block: per_block })
 }
 
 /// Decides which scalars from outside are cells that all threads share, and gives the variables that are each thread's own.
-fn sort_scalars(printer: &mut Printer, region: &Region, statement: &Stmt, loops: &[Counted], sums: &[(VarId, String)], private: &[(VarId, Privacy)]) -> Result<Vec<VarId>> {
+fn sort_scalars(
+    printer: &mut Printer,
+    region: &Region,
+    statement: &Stmt,
+    loops: &[Counted],
+    sums: &[(VarId, String)],
+    private: &[(VarId, Privacy)],
+) -> Result<Vec<VarId>> {
     let program = printer.program;
     let mut atomic = Vec::new();
     statement.for_each(&mut |inner| match &inner.kind {
@@ -134,7 +171,9 @@ fn sort_scalars(printer: &mut Printer, region: &Region, statement: &Stmt, loops:
                 ExprKind::Assign { target, operation: Some(_), .. } => read.extend([key_of(program, target)]),
                 _ => read.push(key_of(program, expr)),
             });
-            let is_capture = |key: &Key| uses::targets(body).len() > 1 && read.iter().filter(|other| other.as_ref() == Some(key)).count() == 1;
+            let is_capture = |key: &Key| {
+                uses::targets(body).len() > 1 && read.iter().filter(|other| other.as_ref() == Some(key)).count() == 1
+            };
             atomic.extend(uses::written(program, body).into_keys().filter(|key| !is_capture(key)));
         }
         _ => {}
@@ -144,26 +183,38 @@ fn sort_scalars(printer: &mut Printer, region: &Region, statement: &Stmt, loops:
     for (key, place) in uses::written(program, statement) {
         let id = key.0;
         let privacy = private.iter().find(|(other, _)| *other == id).map(|(_, privacy)| *privacy);
-        let mut reads = 0_isize;
-        statement.for_each_expr(&mut |expr| match &expr.kind {
-            ExprKind::Assign { target, operation: None, .. } => reads -= isize::from(key_of(program, target).as_ref() == Some(&key)),
-            _ => reads += isize::from(key_of(program, expr).as_ref() == Some(&key)),
-        });
         let is_wanted = (region.keeps)(&key) && place.ty.target().is_none() && !program.variable(id).is_hidden;
         match privacy {
             _ if printer.own.contains(&id) || sums.iter().any(|(sum, _)| *sum == id) => {}
             Some(Privacy::Last) => return Err(refusal("`lastprivate`", &statement.at)),
             // What threads only write, such as a flag, is a result; what they also read is a temporary.
-            None if atomic.contains(&key) || (loops.is_empty() && place.ty.target().is_none()) || (is_wanted && reads == 0) => drop(printer.cells.insert(key)),
-            _ if matches!(place.kind, ExprKind::Variable(_)) && uses::sets_first(statement, id) == Some(true) => locals.push(id),
+            None if atomic.contains(&key)
+                || (loops.is_empty() && place.ty.target().is_none())
+                || (is_wanted && uses::is_only_written(program, statement, &key)) =>
+            {
+                drop(printer.cells.insert(key))
+            }
+            _ if matches!(place.kind, ExprKind::Variable(_)) && uses::sets_first(statement, id) == Some(true) => {
+                locals.push(id)
+            }
             _ => {}
         }
     }
-    for (id, privacy) in private.iter().filter(|(id, _)| uses::undeclared(statement).contains(id) && !locals.contains(id)).copied().collect::<Vec<_>>() {
-        let is_filled = uses::targets(statement).iter().any(|place| place.root_variable() == Some(id) && !matches!(place.kind, ExprKind::Variable(_)));
+    for (id, privacy) in private
+        .iter()
+        .filter(|(id, _)| uses::undeclared(statement).contains(id) && !locals.contains(id))
+        .copied()
+        .collect::<Vec<_>>()
+    {
+        let is_filled = uses::targets(statement)
+            .iter()
+            .any(|place| place.root_variable() == Some(id) && !matches!(place.kind, ExprKind::Variable(_)));
         match (&variable(program, id).ty, privacy) {
             (Type::Array(..), Privacy::Plain) if !locals.contains(&id) => locals.push(id),
-            (Type::Array(..) | Type::Pointer(_), _) if is_filled && !locals.contains(&id) => return Err(refusal(&format!("a private copy of `{}`", program.variable(id).name), &statement.at).help("declare it as an array inside the loop")),
+            (Type::Array(..) | Type::Pointer(_), _) if is_filled && !locals.contains(&id) => {
+                return Err(refusal(&format!("a private copy of `{}`", program.variable(id).name), &statement.at)
+                    .help("declare it as an array inside the loop"));
+            }
             _ => {}
         }
     }
@@ -171,27 +222,48 @@ fn sort_scalars(printer: &mut Printer, region: &Region, statement: &Stmt, loops:
 }
 
 impl Writer<'_> {
-    fn with_heading(&self, printer: &mut Printer, name: &str, inputs: &[(Input, bool)], sums: &[(Expr, String)]) -> Result<String> {
+    fn with_heading(
+        &self,
+        printer: &mut Printer,
+        name: &str,
+        inputs: &[(Input, bool)],
+        sums: &[(Expr, String)],
+    ) -> Result<String> {
         let (mut parameters, mut start) = (Vec::new(), String::new());
         for (Input { expr, name }, is_cell) in inputs {
             let ty = if *is_cell { expr.ty.clone().pointer() } else { expr.ty.decayed() };
             parameters.push(printer.declaration(name, &ty, true, &expr.at)?);
             if let Some(target) = expr.ty.target().filter(|_| self.region.dialect == Dialect::OpenCl) {
                 parameters.push(format!("long {name}_offset"));
-                start += &format!("    {name} = SHIFTED({}, {name});\n", printer.type_name(target.element(), &expr.at)?);
+                start +=
+                    &format!("    {name} = SHIFTED({}, {name});\n", printer.type_name(target.element(), &expr.at)?);
             }
         }
         for (sum, _) in sums {
             let name = printer.expression(sum)? + "_parts";
             parameters.push(printer.declaration(&name, &sum.ty.clone().pointer(), true, &sum.at)?);
         }
-        let arrays = self.scratch.iter().enumerate().map(|(number, ty)| format!("    {}{ty} of_lanes{number}[{LARGEST_BLOCK}];\n", self.spelling.shared));
-        Ok(format!("{} {name}({})\n{{\n{}{start}{}}}\n", self.spelling.kernel, parameters.join(", "), arrays.collect::<String>(), printer.text))
+        let arrays = self
+            .scratch
+            .iter()
+            .enumerate()
+            .map(|(number, ty)| format!("    {}{ty} of_lanes{number}[{LARGEST_BLOCK}];\n", self.spelling.shared));
+        Ok(format!(
+            "{} {name}({})\n{{\n{}{start}{}}}\n",
+            self.spelling.kernel,
+            parameters.join(", "),
+            arrays.collect::<String>(),
+            printer.text
+        ))
     }
 
     /// Declares the counter of `nest` at the trip `position`.
     fn counter(printer: &mut Printer, nest: &Counted, position: &str) -> Result<()> {
-        let scale = if nest.step.constant(&|_| None) == Some(1) { String::new() } else { format!(" * {}", printer.atom(&nest.step)?) };
+        let scale = if nest.step.constant(&|_| None) == Some(1) {
+            String::new()
+        } else {
+            format!(" * {}", printer.atom(&nest.step)?)
+        };
         let start = match nest.first.constant(&|_| None) {
             Some(0) if !nest.descends => String::new(),
             _ => format!("{} {} ", printer.atom(&nest.first)?, if nest.descends { '-' } else { '+' }),
@@ -201,7 +273,13 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn nest(&mut self, printer: &mut Printer, loops: &[Counted], sums: &[(Expr, String)], per_block: bool) -> Result<()> {
+    fn nest(
+        &mut self,
+        printer: &mut Printer,
+        loops: &[Counted],
+        sums: &[(Expr, String)],
+        per_block: bool,
+    ) -> Result<()> {
         let Spelling { thread, threads, block, blocks, lane, .. } = self.spelling;
         let mut counts = Vec::new();
         for nest in loops {
@@ -217,10 +295,18 @@ impl Writer<'_> {
         printer.line(format!("for (long trip = {first}; trip < {}; trip += {stride}) {{", counts.join(" * ")));
         for (depth, nest) in loops.iter().enumerate() {
             let inner: String = counts[depth + 1..].iter().map(|count| format!(" / {count}")).collect();
-            Self::counter(printer, nest, &if depth == 0 { format!("trip{inner}") } else { format!("trip{inner} % {}", counts[depth]) })?;
+            Self::counter(
+                printer,
+                nest,
+                &if depth == 0 { format!("trip{inner}") } else { format!("trip{inner} % {}", counts[depth]) },
+            )?;
         }
         let body = loops[loops.len() - 1].body;
-        if per_block { printer.contents_with(body, &mut |printer, inner| self.on_block(printer, inner))? } else { printer.contents(body)? }
+        if per_block {
+            printer.contents_with(body, &mut |printer, inner| self.on_block(printer, inner))?
+        } else {
+            printer.contents(body)?
+        }
         printer.line("}");
         for (sum, operator) in sums {
             let name = printer.expression(sum)?;
@@ -260,11 +346,17 @@ impl Writer<'_> {
         let Spelling { lane, lanes, barrier, .. } = self.spelling;
         let (program, parallelism) = (printer.program, self.region.parallelism);
         if let Some(nest) = parallelism.shared(statement) {
-            let sums: Vec<(Expr, String)> = parallelism.reductions(statement, &[]).into_iter().map(|(id, operator)| (variable(program, id), operator)).collect();
+            let sums: Vec<(Expr, String)> = parallelism
+                .reductions(statement, &[])
+                .into_iter()
+                .map(|(id, operator)| (variable(program, id), operator))
+                .collect();
             let sums: Vec<_> = sums.into_iter().filter(|(sum, _)| sum.ty.target().is_none()).collect();
             for (sum, operator) in &sums {
                 let name = printer.expression(sum)?;
-                identity(operator, &sum.ty).into_iter().for_each(|start| printer.line(format!("if ({lane} > 0) {name} = {start};")));
+                identity(operator, &sum.ty)
+                    .into_iter()
+                    .for_each(|start| printer.line(format!("if ({lane} > 0) {name} = {start};")));
             }
             let trips = printer.expression(&nest.trips())?;
             printer.line(barrier);

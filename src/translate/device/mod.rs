@@ -11,19 +11,19 @@ mod launcher;
 mod loops;
 mod printer;
 mod statement;
-mod uses;
 
 use std::collections::HashSet;
 
 pub use self::dialect::Dialect;
-pub(super) use self::kernel::in_c;
 use self::launcher::Function;
 use self::loops::Parallelism;
 use self::printer::{File, refusal};
-use super::{Edits, Files, to_sequential};
+use super::{Edits, Files, to_sequential, uses};
 use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
-use crate::ir::{Compute, Construct, DataAction, Directive, Expr, ExprKind, Language, Program, Span, Stmt, StmtKind, Storage};
+use crate::ir::{
+    Compute, Construct, DataAction, Directive, Expr, ExprKind, Language, Program, Span, Stmt, StmtKind, Storage,
+};
 use crate::predict::{DEFAULT_BLOCK, Launch};
 
 const MACROS: &str = "#define LESSER(a, b) ((a) < (b) ? (a) : (b))\n#define GREATER(a, b) ((a) > (b) ? (a) : (b))\n";
@@ -70,11 +70,16 @@ struct Translator<'a> {
 pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offloaded> {
     let (program, dialect, launch) = (extraction.program, choices.dialect, choices.launch);
     let bodies = || program.functions.values().filter_map(|function| function.body.as_ref().ok());
-    let is_for_device = |directive: &&Directive| matches!(directive.construct, Construct::Compute(kind) if kind != Compute::Threads);
+    let is_for_device =
+        |directive: &&Directive| matches!(directive.construct, Construct::Compute(kind) if kind != Compute::Threads);
     let mut translator = Translator {
         dialect,
         parallelism: Parallelism::new(extraction),
-        block: launch.block.or(launch.default_block).unwrap_or(DEFAULT_BLOCK).min(launch.largest_block.unwrap_or(u32::MAX)),
+        block: launch
+            .block
+            .or(launch.default_block)
+            .unwrap_or(DEFAULT_BLOCK)
+            .min(launch.largest_block.unwrap_or(u32::MAX)),
         most_blocks: launch.most_blocks,
         is_fortran: program.units.iter().any(|unit| unit.language == Language::Fortran),
         offloads_threads: !bodies().any(|body| uses::directives(body).iter().any(is_for_device)),
@@ -93,19 +98,33 @@ pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offl
             .help("mark its loops with OpenACC or OpenMP"));
     }
     let size = |name: &str| {
-        (choices.size)(name).ok_or_else(|| Error::new(format!("the size `{name}` has no value")).help(format!("give it with -p {name}=VALUE")))
+        (choices.size)(name).ok_or_else(|| {
+            Error::new(format!("the size `{name}` has no value")).help(format!("give it with -p {name}=VALUE"))
+        })
     };
     let (names, kernels): (Vec<String>, String) = translator.kernels.into_iter().unzip();
     let (in_kernels, in_host) = dialect.directory(&names);
     let (for_device, for_host) = (translator.device.definitions(&size)?, translator.host.definitions(&size)?);
     let files = [
         (dialect.kernel_file(), format!("{}{MACROS}{for_device}{kernels}\n{in_kernels}", dialect.spelling().prelude)),
-        ("regions.c", format!("#include <math.h>\n\n#include \"offload.h\"\n\n{in_host}{for_host}{}", translator.functions)),
+        (
+            "regions.c",
+            format!("#include <math.h>\n\n#include \"offload.h\"\n\n{in_host}{for_host}{}", translator.functions),
+        ),
         ("offload.h", include_str!("runtime/offload.h").to_owned()),
         ("offload.c", include_str!("runtime/offload.c").to_owned()),
         ("device.c", dialect.device_source().to_owned()),
     ];
-    Ok(Offloaded { edits: translator.edits, prototypes: translator.prototypes, files: files.map(|(name, text)| (name.to_owned(), text)).into() })
+    Ok(Offloaded {
+        edits: translator.edits,
+        prototypes: translator.prototypes,
+        files: files.map(|(name, text)| (name.to_owned(), text)).into(),
+    })
+}
+
+/// `expr` as C for the host.
+pub(super) fn host_text(program: &Program, expr: &Expr) -> Result<String> {
+    printer::Printer::new(&mut File::new(program, None)).expression(expr)
 }
 
 /// How Fortran names a value that the IR reaches through the record of an array, or through a parameter of its own.
@@ -113,15 +132,24 @@ fn in_fortran(program: &Program, expr: &Expr) -> Option<String> {
     Some(match &expr.kind {
         ExprKind::Variable(id) => {
             let variable = program.variable(*id);
-            let extent = variable.name.rsplit_once("_size").filter(|(_, axis)| variable.storage == Storage::Parameter && axis.parse::<u8>().is_ok());
+            let extent = variable
+                .name
+                .rsplit_once("_size")
+                .filter(|(_, axis)| variable.storage == Storage::Parameter && axis.parse::<u8>().is_ok());
             extent.map_or(variable.name.clone(), |(array, axis)| format!("size({array}, {axis}, kind=8)"))
         }
         ExprKind::Deref(pointer) => in_fortran(program, pointer)?,
-        ExprKind::Field(record, id, position) => match (in_fortran(program, record)?, program.records[id.0].rank(), position) {
-            (holder, None, _) => format!("{holder}%{}", program.records[id.0].fields[*position].name),
-            (array, _, 0) => array,
-            (array, ..) => format!("{}({array}, {}, kind=8)", if position % 2 == 1 { "lbound" } else { "ubound" }, position.div_ceil(2)),
-        },
+        ExprKind::Field(record, id, position) => {
+            match (in_fortran(program, record)?, program.records[id.0].rank(), position) {
+                (holder, None, _) => format!("{holder}%{}", program.records[id.0].fields[*position].name),
+                (array, _, 0) => array,
+                (array, ..) => format!(
+                    "{}({array}, {}, kind=8)",
+                    if position % 2 == 1 { "lbound" } else { "ubound" },
+                    position.div_ceil(2)
+                ),
+            }
+        }
         _ => return None,
     })
 }
@@ -131,20 +159,27 @@ impl Translator<'_> {
     fn function_name(&mut self, at: &Location, suffix: &str) -> String {
         let file = at.brief().file;
         let letters = file.split('.').next().unwrap_or_default().chars().take(24);
-        let stem: String = letters.map(|letter| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' }).collect();
+        let stem: String = letters
+            .map(|letter| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' })
+            .collect();
         let mut candidates = (0..).map(|repeat| format!("at_{stem}_{}{suffix}{}", at.line, "x".repeat(repeat)));
-        candidates.find(|name| self.names.insert(name.clone())).unwrap_or_default() + if self.is_fortran { "_" } else { "" }
+        candidates.find(|name| self.names.insert(name.clone())).unwrap_or_default()
+            + if self.is_fortran { "_" } else { "" }
     }
 
     /// The call of `function` in the language of the text at `span`.
     fn call(&mut self, function: &Function, span: Span) -> Result<String> {
         let program = self.host.program;
         let argument = |input: &Expr| {
-            let is_object = input.root_variable().is_some_and(|id| !matches!(input.kind, ExprKind::Variable(_)) || program.text(program.variable(id).span).contains('&'));
+            let is_object = input.root_variable().is_some_and(|id| {
+                !matches!(input.kind, ExprKind::Variable(_)) || program.text(program.variable(id).span).contains('&')
+            });
             let text = match program.units[span.unit].language {
                 Language::Fortran => in_fortran(program, input),
                 Language::Cpp if is_object => None,
-                _ => program.designator(input).map(|name| if input.ty.target().is_some() { name } else { format!("&{name}") }),
+                _ => program
+                    .designator(input)
+                    .map(|name| if input.ty.target().is_some() { name } else { format!("&{name}") }),
             };
             text.ok_or_else(|| refusal("a member or a reference in a region", &input.at))
         };
@@ -152,7 +187,8 @@ impl Translator<'_> {
         if self.is_fortran {
             return Ok(format!("call {}({})\n", function.name.trim_end_matches('_'), arguments.join(", ")));
         }
-        let parameters = if arguments.is_empty() { "void".to_owned() } else { vec!["const void *"; arguments.len()].join(", ") };
+        let parameters =
+            if arguments.is_empty() { "void".to_owned() } else { vec!["const void *"; arguments.len()].join(", ") };
         self.prototypes += &format!("int {}({parameters});\n", function.name);
         Ok(format!("{}({})", function.name, arguments.join(", ")))
     }
@@ -164,7 +200,8 @@ impl Translator<'_> {
             match (directive.construct, body) {
                 (Construct::Compute(_), _) if (choices.stays)(&directive.at) => {}
                 (Construct::Compute(kind), Some(body)) if kind != Compute::Threads || self.offloads_threads => {
-                    let function = self.region_function(statement, directive, &around[..depth], (choices.timer)(statement.span))?;
+                    let function =
+                        self.region_function(statement, directive, &around[..depth], (choices.timer)(statement.span))?;
                     let call = self.call(&function, statement.span)?;
                     match directive.condition {
                         None => self.edits.replace_whole(statement.span, call + end),
@@ -175,8 +212,14 @@ impl Translator<'_> {
                     return Ok(());
                 }
                 (Construct::Data(DataAction::Around), Some(_)) => {
-                    let [opening, closing] = [false, true].map(|closes| self.data_function(directive, closes).and_then(|function| self.call(&function, statement.span)));
-                    let (before, after) = if self.is_fortran { (opening?, format!("\n{}", closing?)) } else { (format!("{{ {};", opening?), format!("\n{}; }}", closing?)) };
+                    let [opening, closing] = [false, true].map(|closes| {
+                        self.data_function(directive, closes).and_then(|function| self.call(&function, statement.span))
+                    });
+                    let (before, after) = if self.is_fortran {
+                        (opening?, format!("\n{}", closing?))
+                    } else {
+                        (format!("{{ {};", opening?), format!("\n{}; }}", closing?))
+                    };
                     self.edits.surround(statement.span, before, after);
                 }
                 // What `declare` would keep on the device goes there with each region that uses it.

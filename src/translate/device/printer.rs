@@ -8,10 +8,8 @@ use indexmap::IndexMap;
 
 use super::dialect::{Dialect, RESERVED};
 use crate::error::{Error, Location, Result};
-use crate::ir::{BinaryOp, Expr, ExprKind, Language, Program, RecordId, Type, VarId};
-
-/// A variable, or a chain of its fields, as C writes it.
-pub(super) type Key = (VarId, String);
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, RecordId, Type, VarId};
+use crate::translate::uses::{Key, key_of};
 
 /// Something that a function takes from outside.
 #[derive(Clone)]
@@ -62,16 +60,6 @@ pub(super) fn refusal(what: &str, at: &Location) -> Error {
     Error::new(format!("cannot translate {what}")).at(at).help("rewrite it, or take the directive off its region")
 }
 
-/// The key of `expr`, if it is a variable or a chain of fields. Fortran's scalar dummies are reached through an address.
-pub(super) fn key_of(program: &Program, expr: &Expr) -> Option<Key> {
-    let root = expr.root_variable()?;
-    let is_fortran = || program.units.iter().any(|unit| unit.language == Language::Fortran);
-    match &expr.kind {
-        ExprKind::Deref(pointer) if is_fortran() => Some((root, format!("*{}", program.designator(pointer)?))),
-        _ => Some((root, program.designator(expr)?)),
-    }
-}
-
 /// How many numbers or records a value of type `ty` holds, if it is an array.
 pub(super) fn element_count(ty: &Type, at: &Location) -> Result<Option<Expr>> {
     let Type::Array(inner, length) = ty else { return Ok(None) };
@@ -93,14 +81,27 @@ impl<'a> File<'a> {
             })
         };
         let routines = self.routines.values().flatten().map(|routine| &routine.text);
-        Ok(self.sizes.iter().map(constant).collect::<Result<String>>()? + &self.records.values().chain(routines).cloned().collect::<String>())
+        Ok(self.sizes.iter().map(constant).collect::<Result<String>>()?
+            + &self.records.values().chain(routines).cloned().collect::<String>())
     }
 }
 
 impl<'f, 'a> Printer<'f, 'a> {
     pub fn new(file: &'f mut File<'a>) -> Self {
         let (text, names, inputs, own, far_pointers, cells, gathered) = Default::default();
-        Self { program: file.program, file, text, depth: 1, names, inputs, own, far_pointers, cells, gathered, updated: None }
+        Self {
+            program: file.program,
+            file,
+            text,
+            depth: 1,
+            names,
+            inputs,
+            own,
+            far_pointers,
+            cells,
+            gathered,
+            updated: None,
+        }
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {
@@ -117,10 +118,15 @@ impl<'f, 'a> Printer<'f, 'a> {
 
     fn name(&mut self, key: &Key) -> String {
         if !self.names.contains_key(key) {
-            let words = key.1.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+            let words = key
+                .1
+                .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+                .filter(|word| !word.is_empty());
             let stem = words.collect::<Vec<_>>().join("_");
             let is_free = |name: &String| {
-                !self.names.values().any(|other| other == name) && !self.program.sizes.contains_key(name) && !RESERVED.split_whitespace().any(|word| word == name)
+                !self.names.values().any(|other| other == name)
+                    && !self.program.sizes.contains_key(name)
+                    && !RESERVED.split_whitespace().any(|word| word == name)
             };
             let name = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}"))).find(is_free);
             self.names.insert(key.clone(), name.unwrap_or(stem));
@@ -151,7 +157,9 @@ impl<'f, 'a> Printer<'f, 'a> {
             (_, Some(key)) => expr.ty.target().is_some() || self.cells.contains(&key),
             (ExprKind::Variable(id), _) => self.far_pointers.contains(id),
             (ExprKind::Select(_, first, _) | ExprKind::Assign { value: first, .. }, _) => self.is_far(first),
-            (ExprKind::Binary(_, left, right), _) => self.is_far(if right.ty.target().is_some() { right } else { left }),
+            (ExprKind::Binary(_, left, right), _) => {
+                self.is_far(if right.ty.target().is_some() { right } else { left })
+            }
             _ => expr.operands().first().is_some_and(|inner| self.is_far(inner)),
         }
     }
@@ -176,10 +184,15 @@ impl<'f, 'a> Printer<'f, 'a> {
             let mut members = String::new();
             for (position, field) in record.fields.iter().enumerate() {
                 // A pointer only keeps its place.
-                let ty = if matches!(field.ty.element(), Type::Pointer(_) | Type::Foreign) { &Type::LONG } else { field.ty.element() };
+                let ty = if matches!(field.ty.element(), Type::Pointer(_) | Type::Foreign) {
+                    &Type::LONG
+                } else {
+                    field.ty.element()
+                };
                 let length = element_count(&field.ty, at)?.map(|count| self.expression(&count)).transpose()?;
                 let bounds = length.map(|length| format!("[{length}]")).unwrap_or_default();
-                members += &format!("    {} {}{bounds};\n", self.type_name(ty, at)?, field_name(self.program, id, position));
+                members +=
+                    &format!("    {} {}{bounds};\n", self.type_name(ty, at)?, field_name(self.program, id, position));
             }
             let kind = if record.is_union { "union" } else { "struct" };
             self.file.records.insert(id, format!("\ntypedef {kind} {{\n{members}}} record{};\n", id.0));
@@ -190,11 +203,15 @@ impl<'f, 'a> Printer<'f, 'a> {
     /// The declaration of `name`. An array that is passed is a pointer to its elements.
     pub fn declaration(&mut self, name: &str, ty: &Type, is_far: bool, at: &Location) -> Result<String> {
         match ty {
-            Type::Pointer(target) => {
-                Ok(format!("{}{} *{name}", if is_far { self.global() } else { "" }, self.type_name(target.element(), at)?))
-            }
+            Type::Pointer(target) => Ok(format!(
+                "{}{} *{name}",
+                if is_far { self.global() } else { "" },
+                self.type_name(target.element(), at)?
+            )),
             Type::Array(..) => {
-                let count = element_count(ty, at)?.filter(Expr::is_literal).ok_or_else(|| refusal(&format!("`{name}`, whose length is not a constant"), at))?;
+                let count = element_count(ty, at)?
+                    .filter(Expr::is_literal)
+                    .ok_or_else(|| refusal(&format!("`{name}`, whose length is not a constant"), at))?;
                 Ok(format!("{} {name}[{}]", self.type_name(ty.element(), at)?, self.expression(&count)?))
             }
             _ => Ok(format!("{} {name}", self.type_name(ty, at)?)),
@@ -211,5 +228,9 @@ impl<'f, 'a> Printer<'f, 'a> {
 
 pub(super) fn field_name(program: &Program, id: RecordId, position: usize) -> String {
     let name = program.records[id.0].fields[position].name.trim_start_matches('.');
-    if name.is_empty() || RESERVED.split_whitespace().any(|word| word == name) { format!("{name}_{position}") } else { name.to_owned() }
+    if name.is_empty() || RESERVED.split_whitespace().any(|word| word == name) {
+        format!("{name}_{position}")
+    } else {
+        name.to_owned()
+    }
 }

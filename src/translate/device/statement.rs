@@ -10,7 +10,12 @@ pub(super) type Inner<'i, 'f, 'a> = &'i mut dyn FnMut(&mut Printer<'f, 'a>, &Stm
 
 impl<'f, 'a> Printer<'f, 'a> {
     /// Declares `locals`, which no statement does, and then prints with `print`.
-    pub fn with_locals(&mut self, locals: &[VarId], body: &Stmt, print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn with_locals(
+        &mut self,
+        locals: &[VarId],
+        body: &Stmt,
+        print: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.own.extend(locals);
         self.find_far_pointers(body);
         for id in locals {
@@ -30,12 +35,16 @@ impl<'f, 'a> Printer<'f, 'a> {
             }
         });
         body.for_each_expr(&mut |expr| {
-            if let ExprKind::Assign { target, value, .. } = &expr.kind && let ExprKind::Variable(id) = target.kind {
+            if let ExprKind::Assign { target, value, .. } = &expr.kind
+                && let ExprKind::Variable(id) = target.kind
+            {
                 settings.push((id, value));
             }
         });
         settings.retain(|(_, value)| value.ty.target().is_some());
-        while let Some((id, _)) = settings.iter().find(|(id, value)| !self.far_pointers.contains(id) && self.is_far(value)) {
+        while let Some((id, _)) =
+            settings.iter().find(|(id, value)| !self.far_pointers.contains(id) && self.is_far(value))
+        {
             self.far_pointers.insert(*id);
         }
     }
@@ -51,7 +60,9 @@ impl<'f, 'a> Printer<'f, 'a> {
 
     pub fn contents_with(&mut self, statement: &Stmt, inner: Inner<'_, 'f, 'a>) -> Result<()> {
         match &statement.kind {
-            StmtKind::Block(body) | StmtKind::Scop(body) => body.iter().try_for_each(|statement| inner(self, statement)),
+            StmtKind::Block(body) | StmtKind::Scop(body) => {
+                body.iter().try_for_each(|statement| inner(self, statement))
+            }
             _ => inner(self, statement),
         }
     }
@@ -96,13 +107,17 @@ impl<'f, 'a> Printer<'f, 'a> {
             StmtKind::Goto => return Err(refusal("this jump", &statement.at)),
             StmtKind::Directed(directive, Some(body)) if directive.construct == Construct::Atomic => {
                 let mut assignments = Vec::new();
-                body.for_each_expr(&mut |expr| assignments.extend(matches!(expr.kind, ExprKind::Assign { .. }).then_some(expr)));
+                body.for_each_expr(&mut |expr| {
+                    assignments.extend(matches!(expr.kind, ExprKind::Assign { .. }).then_some(expr))
+                });
                 self.atomically(body, &assignments)?;
             }
             StmtKind::Directed(directive, _) if directive.construct == Construct::Critical => {
                 return Err(refusal("a critical section", &statement.at).help("use `atomic` or a reduction"));
             }
-            StmtKind::Directed(_, body) | StmtKind::Hinted(_, body) => body.iter().try_for_each(|body| inner(self, body))?,
+            StmtKind::Directed(_, body) | StmtKind::Hinted(_, body) => {
+                body.iter().try_for_each(|body| inner(self, body))?
+            }
         }
         Ok(())
     }
@@ -134,7 +149,11 @@ impl<'f, 'a> Printer<'f, 'a> {
         };
         parts.iter().try_for_each(|(position, part)| {
             let inner = match place.ty {
-                Type::Record(id) => place.clone().wrap(self.program.records[id.0].fields[*position].ty.clone(), |whole| ExprKind::Field(whole, id, *position)),
+                Type::Record(id) => {
+                    place.clone().wrap(self.program.records[id.0].fields[*position].ty.clone(), |whole| {
+                        ExprKind::Field(whole, id, *position)
+                    })
+                }
                 _ => place.clone().element(Expr::integer(*position as i64, &value.at)),
             };
             self.fill(inner, part)
@@ -144,12 +163,15 @@ impl<'f, 'a> Printer<'f, 'a> {
     fn repetition(&mut self, nest: &Loop, inner: Inner<'_, 'f, 'a>) -> Result<()> {
         let outer = std::mem::take(&mut self.text);
         nest.start.iter().try_for_each(|start| self.contents(start))?;
-        let starts: Vec<String> = std::mem::replace(&mut self.text, outer).lines().map(|line| line.trim().to_owned()).collect();
-        let [test, step] = [&nest.test, &nest.step].map(|part| part.as_ref().map_or(Ok(String::new()), |part| self.expression(part)));
+        let starts: Vec<String> =
+            std::mem::replace(&mut self.text, outer).lines().map(|line| line.trim().to_owned()).collect();
+        let [test, step] =
+            [&nest.test, &nest.step].map(|part| part.as_ref().map_or(Ok(String::new()), |part| self.expression(part)));
         let (test, step) = (test?, step?);
         // The last of the statements that start it goes into its heading.
         let (last, earlier) = starts.split_last().map_or((";", &[][..]), |(last, earlier)| (last, earlier));
-        let has_names = !earlier.is_empty() && nest.start.as_ref().is_some_and(|start| start.any(&|part| matches!(part.kind, StmtKind::Declare(..))));
+        let has_names = !earlier.is_empty()
+            && nest.start.as_ref().is_some_and(|start| start.any(&|part| matches!(part.kind, StmtKind::Declare(..))));
         has_names.then(|| self.line("{"));
         earlier.iter().for_each(|start| self.line(start));
         self.line(if nest.tests_last { "do {".to_owned() } else { format!("for ({last} {test}; {step}) {{") });
@@ -165,7 +187,8 @@ impl<'f, 'a> Printer<'f, 'a> {
         for section in sections {
             section.values.is_none().then(|| self.line("default:;"));
             for (low, high) in section.values.iter().flatten() {
-                let [low, high] = [low, high].map(|end| self.expression(end.as_ref().ok_or_else(|| refusal("an open range", &subject.at))?));
+                let [low, high] = [low, high]
+                    .map(|end| self.expression(end.as_ref().ok_or_else(|| refusal("an open range", &subject.at))?));
                 let (low, high) = (low?, high?);
                 self.line(if low == high { format!("case {low}:;") } else { format!("case {low} ... {high}:;") });
             }
@@ -179,10 +202,16 @@ impl<'f, 'a> Printer<'f, 'a> {
     fn atomically(&mut self, body: &Stmt, assignments: &[&Expr]) -> Result<()> {
         let mut mentions = Vec::new();
         body.for_each_expr(&mut |expr| mentions.extend(expr.is_place().then_some(expr)));
-        let mentions = mentions.into_iter().filter(|place| place.ty.width().is_some()).map(|place| self.expression(place)).collect::<Result<Vec<_>>>()?;
+        let mentions = mentions
+            .into_iter()
+            .filter(|place| place.ty.width().is_some())
+            .map(|place| self.expression(place))
+            .collect::<Result<Vec<_>>>()?;
         let mut updates = Vec::new();
         for assignment in assignments {
-            if let ExprKind::Assign { target, operation, value, .. } = &assignment.kind && self.is_far(target) {
+            if let ExprKind::Assign { target, operation, value, .. } = &assignment.kind
+                && self.is_far(target)
+            {
                 let text = self.expression(target)?;
                 let is_read = operation.is_some() || mentions.iter().filter(|other| **other == text).count() > 1;
                 updates.extend(is_read.then_some((text, target, *operation, value)));
@@ -198,12 +227,20 @@ impl<'f, 'a> Printer<'f, 'a> {
             (_, Type::Integer(4, _)) => Some("atomic_add"),
             _ => None,
         };
-        if let Some(adder) = adder.filter(|_| assignments.len() == 1 && operation == Some(BinaryOp::Add) && value.ty.is_floating() == target.ty.is_floating()) {
+        if let Some(adder) = adder.filter(|_| {
+            assignments.len() == 1
+                && operation == Some(BinaryOp::Add)
+                && value.ty.is_floating() == target.ty.is_floating()
+        }) {
             let value = self.expression(&(**value).clone().converted(&target.ty))?;
             self.line(format!("{adder}(&{place}, {value});"));
             return Ok(());
         }
-        let bytes = target.ty.width().filter(|bytes| *bytes >= 4).ok_or_else(|| refusal("an atomic update of less than 4 bytes", &body.at))?;
+        let bytes = target
+            .ty
+            .width()
+            .filter(|bytes| *bytes >= 4)
+            .ok_or_else(|| refusal("an atomic update of less than 4 bytes", &body.at))?;
         let ty = self.type_name(&target.ty, &body.at)?;
         self.line("{");
         self.line(format!("volatile {}{ty} *cell = &{place};", self.global()));

@@ -66,8 +66,9 @@ pub fn profile(extraction: &Extraction, settings: &Settings, options: &Options, 
     }
     let counters =
         Counters::new(extraction.program, extraction.ratios.iter().flat_map(|(site, _)| [site.reached, site.taken]));
-    let binary = harness.build_counting(counters.edits(), counters.count())?;
-    let output = files::read_text(&measure::run(&harness, &binary, 1, "TREMULA_COUNTS", tick)?)?;
+    harness.check_memory()?;
+    harness.build_counting(counters.edits(), counters.count())?;
+    let output = files::read_text(&measure::Run::counting().start(&harness, tick)?)?;
     let counts: Vec<f64> = output.lines().filter_map(|line| line.parse().ok()).collect();
     let count = |probe: &Probe| counters.runs(*probe, &counts);
     let mut values = BTreeMap::new();

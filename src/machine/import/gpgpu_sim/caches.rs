@@ -18,7 +18,7 @@ struct Geometry {
     misses: f64,
     port: Bytes,
     fetches_on_write: bool,
- is_linear: bool,
+    is_linear: bool,
 }
 
 impl Geometry {
@@ -59,7 +59,7 @@ impl Config<'_> {
             misses: number(queues, 1).unwrap_or(32.0),
             port: number(queues + 2, 0).map_or(line, Bytes),
             fetches_on_write: matches!(policies.get(3), Some(&"W" | &"F")),
- is_linear: matches!(policies.get(4), None | Some(&"L")),
+            is_linear: matches!(policies.get(4), None | Some(&"L")),
         }))
     }
 
@@ -74,7 +74,15 @@ impl Config<'_> {
                 .filter(|kibibytes| *kibibytes > 0.0)
                 .map_or(size * 4.0, |kibibytes| Bytes(kibibytes * 1024.0));
             let carved = Bytes(options.number("shmem_option", 0.0)? * 1024.0).min(size - cache.line * cache.sets);
-            options.derived("L1", format!("a pool of {} - the least shared memory, {} = {}", size.exact(), carved.exact(), (size - carved).exact()));
+            options.derived(
+                "L1",
+                format!(
+                    "a pool of {} - the least shared memory, {} = {}",
+                    size.exact(),
+                    carved.exact(),
+                    (size - carved).exact()
+                ),
+            );
             size = size - carved;
         } else {
             options.derived("L1", format!("{} = {} an SM", cache.product(), size.exact()));
@@ -89,8 +97,8 @@ impl Config<'_> {
             width: if is_v4 { access * options.positive("l1_banks", 1.0)? } else { Bytes(128.0) },
             latency: if is_v4 { Cycles(options.number("l1_latency", 1.0)?) } else { VERSION_3_HIT },
             misses: cache.misses as u32,
- banks: is_v4.then_some(options.positive("l1_banks", 1.0)? as u32),
- is_linear: cache.is_linear,
+            banks: is_v4.then_some(options.positive("l1_banks", 1.0)? as u32),
+            is_linear: cache.is_linear,
         }))
     }
 

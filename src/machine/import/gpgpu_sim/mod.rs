@@ -164,8 +164,8 @@ impl<'a> Config<'a> {
             block_launch: Cycles(options.number("TB_launch_latency", 0.0)?),
             // It issues in program order, and stops the clock with dirty lines still in the cache.
             block_turnover: Cycles(0.0),
- waits_for_stores: true,
- overlapped_trips: 1,
+            waits_for_stores: true,
+            overlapped_trips: 1,
             flushes: false,
         })
     }
@@ -201,7 +201,8 @@ impl<'a> Config<'a> {
             cores_per_port: options.positive("n_cores_per_cluster", 3.0)? as u32,
             slices_per_channel: per_channel as u32,
             interleave: (options.number("memory_partition_indexing", 0.0)? == 0.0).then(|| {
-                let bit = options.text("mem_addr_mapping").and_then(|text| leading_number(text.strip_prefix("dramid@")?));
+                let bit =
+                    options.text("mem_addr_mapping").and_then(|text| leading_number(text.strip_prefix("dramid@")?));
                 Bytes(bit.unwrap_or(8.0).exp2())
             }),
             blocks_in_line: true,

@@ -13,6 +13,7 @@
 OBSERVER void __tremula_device_time(int timer, int is_transfer, double seconds);
 OBSERVER void __tremula_pause(int is_paused);
 OBSERVER int __tremula_is_checking(void);
+OBSERVER int __tremula_is_timing(void);
 
 typedef struct { const char *base; char *start; long bytes; long references; void *buffer; } mapping;
 typedef struct { const void *base, *start; long bytes; int flags; } clause;
@@ -40,12 +41,14 @@ static void pause_clock(int is_paused) {
     if (__tremula_pause) __tremula_pause(is_paused);
 }
 
+static int is_timing(void) { return __tremula_is_timing && __tremula_is_timing(); }
+
 static int queue_number(long name) { return name == OFFLOAD_SYNCHRONOUS ? 0 : 1 + (unsigned long)(name + 1) % (DEVICE_QUEUES - 1); }
 
 void offload_at(const char *own_place, int own_timer, long name) {
     static int is_started;
     place = own_place, timer = own_timer, queue = queue_number(name);
-    if (!is_started++) pause_clock(1), device_start(), atexit(offload_wait_all), pause_clock(0);
+    if (!is_started) pause_clock(1), device_start(), atexit(offload_wait_all), pause_clock(0);
     is_started = 1;
 }
 
@@ -77,7 +80,7 @@ long offload_present_bytes(const void *base) {
 static void copy(const mapping *found, const void *start, long bytes, int to_device, int flags) {
     device_pointer device = {found->buffer, (const char *)start - found->start};
     if (device.offset + bytes > found->bytes) offload_fail("this section is only partly on the device");
-    int is_timed = __tremula_device_time && !(flags & OFFLOAD_PRESENT);
+    int is_timed = is_timing() && !(flags & OFFLOAD_PRESENT);
     double seconds = device_copy(queue, device, (void *)start, bytes, to_device, is_timed);
     if (is_timed) __tremula_device_time(timer, 1, seconds);
     if (queue == 0 || flags & OFFLOAD_PRESENT) device_wait(queue);
@@ -150,8 +153,8 @@ void offload_launch(int kernel, long blocks, long threads, int count, const offl
         pointers[i].buffer = device_allocate(argument->bytes);
         device_copy(queue, pointers[i], (void *)argument->host, argument->bytes, 1, 0);
     }
-    double seconds = device_launch(queue, kernel, LESSER(blocks, INT32_MAX), GREATER(threads, 1), count, arguments, pointers, __tremula_device_time != NULL);
-    if (__tremula_device_time) __tremula_device_time(timer, 0, seconds);
+    double seconds = device_launch(queue, kernel, LESSER(blocks, INT32_MAX), GREATER(threads, 1), count, arguments, pointers, is_timing());
+    if (is_timing()) __tremula_device_time(timer, 0, seconds);
     for (int i = 0; i < count; i++) {
         if (arguments[i].kind != OFFLOAD_CELL) continue;
         device_copy(queue, pointers[i], (void *)arguments[i].host, arguments[i].bytes, 0, 0);

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::Edits;
+use super::{Edits, uses};
 use crate::error::{Error, Result};
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Loop, Node, Role};
@@ -15,7 +15,7 @@ use crate::ir::{
 /// Every statement of the program by its text; of those that share one, the outermost.
 pub fn statements_by_span(program: &Program) -> HashMap<Span, &Stmt> {
     let mut found = HashMap::new();
-    for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+    for body in bodies(program) {
         body.for_each(&mut |statement| {
             found.entry(statement.span).or_insert(statement);
         });
@@ -51,10 +51,30 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
             && !words.iter().any(|word| matches!(word.to_lowercase().as_str(), "target" | "requires"))
     };
     directive_lines(program).filter(|line| !is_for_host(line)).for_each(|line| edits.replace(line, "\n"));
-    let mut governing: HashMap<Span, Vec<&Directive>> = HashMap::new();
-    for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
-        strip_device_code(program, body, &mut Vec::new(), &mut governing, &mut edits);
+    bodies(program).for_each(|body| strip_device_code(program, body, &mut Vec::new(), &mut HashMap::new(), &mut edits));
+    for (span, directive) in plans(extraction)? {
+        match program.units[span.unit].language {
+            Language::Fortran => {
+                edits.surround(span, format!("\n!$omp {}\n", directive.replacen("parallel for", "parallel do", 1)), "")
+            }
+            _ => edits.surround(span, format!("\n#pragma omp {directive}\n"), ""),
+        }
     }
+    Ok(edits)
+}
+
+fn bodies(program: &Program) -> impl Iterator<Item = &Stmt> {
+    program.functions.values().filter_map(|function| function.body.as_ref().ok())
+}
+
+/// The OpenMP directive for each loop that gets one, by its text.
+pub(super) type Plans = BTreeMap<Span, String>;
+
+/// Those of the loops in device regions.
+pub(super) fn plans(extraction: &Extraction) -> Result<Plans> {
+    let (program, mut governing) = (extraction.program, HashMap::new());
+    bodies(program)
+        .for_each(|body| strip_device_code(program, body, &mut Vec::new(), &mut governing, &mut Edits::default()));
     let mut planner = Planner { program, statements: statements_by_span(program), governing, plans: BTreeMap::new() };
     let mut failure = Ok(());
     skeleton::for_each(&extraction.run.nodes, &mut |node| {
@@ -62,17 +82,15 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
             failure = planner.nodes(node.children()[0], false);
         }
     });
-    failure?;
-    for (span, directive) in planner.plans.into_iter().filter_map(|(span, plan)| Some((span, plan?))) {
-        match program.units[span.unit].language {
-            Language::Fortran if is_do_loop(program.text(span)) => {
-                edits.surround(span, format!("\n!$omp {}\n", directive.replacen("parallel for", "parallel do", 1)), "")
-            }
-            Language::Fortran => {}
-            _ => edits.surround(span, format!("\n#pragma omp {directive}\n"), ""),
-        }
-    }
-    Ok(edits)
+    let is_governable =
+        |span: &Span| program.units[span.unit].language != Language::Fortran || is_do_loop(program.text(*span));
+    failure.map(|()| {
+        planner
+            .plans
+            .into_iter()
+            .filter_map(|(span, plan)| Some((span, plan.filter(|_| is_governable(&span))?)))
+            .collect()
+    })
 }
 
 /// Drops the directives of device regions but for atomics, and notes which govern each loop.
@@ -163,6 +181,7 @@ impl Planner<'_> {
             .iter()
             .filter_map(|(id, role)| match role {
                 Role::Counter => None,
+                Role::Private if uses::is_only_written(self.program, statement, &(*id, name(*id).clone())) => None,
                 Role::Private => Some((*id, 0, "")),
                 Role::Reduction(operator) => Some((*id, 1, *operator)),
                 Role::Carried => Some((*id, 2, "")),

@@ -4,13 +4,37 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::printer::{Key, key_of};
-use crate::ir::{Directive, Expr, ExprKind, Program, Stmt, StmtKind, Type, VarId};
+use crate::ir::{Directive, Expr, ExprKind, Language, Program, Stmt, StmtKind, Type, VarId};
+
+/// A variable, or a chain of its fields, as C writes it.
+pub(super) type Key = (VarId, String);
+
+/// The key of `expr`, if it is a variable or a chain of fields. Fortran's scalar dummies are reached through an address.
+pub(super) fn key_of(program: &Program, expr: &Expr) -> Option<Key> {
+    let root = expr.root_variable()?;
+    let is_fortran = || program.units.iter().any(|unit| unit.language == Language::Fortran);
+    match &expr.kind {
+        ExprKind::Deref(pointer) if is_fortran() => Some((root, format!("*{}", program.designator(pointer)?))),
+        _ => Some((root, program.designator(expr)?)),
+    }
+}
+
+/// Whether it writes the scalar `key` and never reads it, as with a flag.
+pub(super) fn is_only_written(program: &Program, statement: &Stmt, key: &Key) -> bool {
+    let is_it = |expr: &Expr| usize::from(key_of(program, expr).as_ref() == Some(key));
+    let (mut mentions, mut writes) = (0, 0);
+    statement.for_each_expr(&mut |expr| match &expr.kind {
+        ExprKind::Assign { target, operation: None, .. } => writes += is_it(target),
+        _ => mentions += is_it(expr),
+    });
+    writes > 0 && mentions == writes
+}
 
 /// The variables that it names and does not declare.
 pub(super) fn undeclared(statement: &Stmt) -> IndexSet<VarId> {
     let mut named = IndexSet::new();
-    statement.for_each_expr(&mut |expr| named.extend(if let ExprKind::Variable(id) = expr.kind { Some(id) } else { None }));
+    statement
+        .for_each_expr(&mut |expr| named.extend(if let ExprKind::Variable(id) = expr.kind { Some(id) } else { None }));
     let declared = declared(statement);
     named.retain(|id| !declared.contains(id));
     named
@@ -43,7 +67,9 @@ pub(super) fn targets(statement: &Stmt) -> Vec<&Expr> {
 pub(super) fn written<'s>(program: &Program, statement: &'s Stmt) -> IndexMap<Key, &'s Expr> {
     let declared = declared(statement);
     let scalars = targets(statement).into_iter().filter(|place| !matches!(place.ty, Type::Array(..)));
-    scalars.filter_map(|place| Some((key_of(program, place).filter(|key| !declared.contains(&key.0))?, place))).collect()
+    scalars
+        .filter_map(|place| Some((key_of(program, place).filter(|key| !declared.contains(&key.0))?, place)))
+        .collect()
 }
 
 /// Whether `expr` reaches into an array, or calls a routine that may.
@@ -83,6 +109,8 @@ pub(super) fn sets_first(statement: &Stmt, id: VarId) -> Option<bool> {
 /// The directives on it and inside it.
 pub(super) fn directives(statement: &Stmt) -> Vec<&Directive> {
     let mut found = Vec::new();
-    statement.for_each(&mut |inner| found.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None }));
+    statement.for_each(&mut |inner| {
+        found.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None })
+    });
     found
 }
