@@ -45,7 +45,7 @@ fn percentage(text: &str) -> std::result::Result<f64, String> {
 }
 
 #[derive(Args)]
-#[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("results")))]
+#[command(mut_args(|arg| if arg.get_id() == "paths" { arg.required(false).required_unless_present("results") } else { arg }))]
 pub struct Verify {
     /// The machine to predict for
     #[arg(short, long, default_value = HOST)]

@@ -111,11 +111,7 @@ impl Walk<'_, '_, '_> {
                     ExprKind::Binary(BinaryOp::Compare(relation), a, b) if !["==", "!="].contains(relation) => {
                         match [self.range(a), self.range(b)] {
                             [Some(a), Some(b)] if arms.contains(&a) && arms.contains(&b) => {
-                                if relation.starts_with('<') == (arms[0] == a) {
-                                    "lesser"
-                                } else {
-                                    "greater"
-                                }
+                                if relation.starts_with('<') == (arms[0] == a) { "lesser" } else { "greater" }
                             }
                             _ => "union",
                         }

@@ -192,7 +192,7 @@ fn sort_scalars(
                 || (loops.is_empty() && place.ty.target().is_none())
                 || (is_wanted && uses::is_only_written(program, statement, &key)) =>
             {
-                drop(printer.cells.insert(key))
+                printer.cells.insert(key);
             }
             _ if matches!(place.kind, ExprKind::Variable(_)) && uses::sets_first(statement, id) == Some(true) => {
                 locals.push(id)
