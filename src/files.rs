@@ -5,7 +5,7 @@
 use std::fs::{File, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Location, Result};
 
@@ -33,21 +33,48 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Replaces `path` with `contents` in one step, making its folder if need be.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let attempt = || -> std::io::Result<()> {
-        let existing = path.metadata().ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return std::fs::write(path, contents);
-        }
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
-        let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-        draft.write_all(contents.as_ref())?;
-        draft.persist(&target)?;
-        Ok(())
-    };
-    attempt().map_err(|cause| Error::io("write", path, cause))
+    let mut draft = Draft::new(path)?;
+    draft.add(contents.as_ref())?;
+    draft.finish()
+}
+
+/// A file that is written in parts, and takes the place of its path only when it is finished.
+pub struct Draft {
+    file: File,
+    /// None for a device or a pipe, which is written directly.
+    temporary: Option<tempfile::TempPath>,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// Starts the file, making its folder if need be.
+    pub fn new(path: &Path) -> Result<Self> {
+        let attempt = || -> std::io::Result<Self> {
+            let existing = path.metadata().ok();
+            if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+                return Ok(Self { file: File::create(path)?, temporary: None, target: path.to_owned() });
+            }
+            let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            std::fs::create_dir_all(folder)?;
+            let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
+            let (file, temporary) = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_parts();
+            Ok(Self { file, temporary: Some(temporary), target })
+        };
+        attempt().map_err(|cause| Error::io("write", path, cause))
+    }
+
+    /// Appends to it.
+    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).map_err(|cause| Error::io("write", &self.target, cause))
+    }
+
+    /// Puts it in place.
+    pub fn finish(self) -> Result<()> {
+        self.temporary
+            .map_or(Ok(()), |path| path.persist(&self.target))
+            .map_err(|cause| Error::io("write", &self.target, cause))
+    }
 }
 
 /// A folder that is removed when dropped.

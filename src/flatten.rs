@@ -49,16 +49,23 @@ pub fn flatten(application: &Application, settings: &Settings, keeps_maps: bool)
     })
 }
 
-/// What an Aspen machine prices. It runs `map` serially, so a generated model is flattened first.
-pub(crate) fn for_aspen_machine(application: &Application, settings: &Settings) -> Result<Application> {
+fn runs_maps_serially(application: &Application, settings: &Settings, symbolic: Symbolic) -> Result<Application> {
     if application.is_generated() && application.flag(word::FLAT).is_none() {
-        Application::new(
-            flattened(application, settings, Symbolic::All, false)
-                .or_else(|_| flattened(application, settings, Symbolic::Unset, false))?,
-        )
+        Application::new(flattened(application, settings, symbolic, false)?)
     } else {
         Ok(application.clone())
     }
+}
+
+/// What an Aspen machine prices, for all values of the parameters. It runs `map` serially, so a generated model is
+/// flattened first.
+pub(crate) fn in_closed_form(application: &Application, settings: &Settings) -> Result<Application> {
+    runs_maps_serially(application, settings, Symbolic::All)
+}
+
+/// The same, or else for the values in `settings` alone.
+pub(crate) fn for_aspen_machine(application: &Application, settings: &Settings) -> Result<Application> {
+    in_closed_form(application, settings).or_else(|_| runs_maps_serially(application, settings, Symbolic::Unset))
 }
 
 fn flattened(application: &Application, settings: &Settings, symbolic: Symbolic, keeps_maps: bool) -> Result<Model> {

@@ -25,6 +25,7 @@
 pub mod aspen;
 pub mod count;
 pub mod error;
+pub mod explore;
 pub mod extract;
 pub mod files;
 pub mod flatten;
@@ -45,3 +46,6 @@ pub mod translate;
 pub mod units;
 pub mod vary;
 pub mod verify;
+
+/// The stack that a thread needs for the deepest nesting that the limits allow.
+pub const STACK_BYTES: usize = 512 << 20;

@@ -57,6 +57,9 @@ fn exactly(value: f64, unit: &str, prefixes: &[(&str, f64)]) -> String {
         .unwrap_or_else(|| format!("{value} {unit}"))
 }
 
+/// The units that a machine's figures have.
+pub const UNITS: [&str; 6] = ["B/s", "B", "Hz", "cycles", "s", "W"];
+
 /// Reads a number with an optional prefix and `unit`, such as `2.4GHz` or `512 KiB`.
 pub fn parse(text: &str, unit: &str) -> Result<f64, String> {
     let text = text.trim();

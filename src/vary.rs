@@ -3,14 +3,14 @@
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
-use crate::flow::{Application, Settings};
-use crate::machine::{Change, Machine};
+use crate::flow::{Application, OpenKind};
+use crate::machine::Machine;
 use crate::sym::Number;
+use crate::units::UNITS;
 
 const DEFAULT_POINTS: usize = 8;
 /// How many values one key, and all keys together, may take.
 const MOST_POINTS: usize = 1_000_000_000;
-const UNITS: [&str; 6] = ["B", "Hz", "s", "B/s", "cycles", "W"];
 
 /// One key and its values, in base units.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +32,11 @@ enum Values {
     },
 }
 
-fn amount(text: &str) -> std::result::Result<f64, String> {
-    UNITS
+/// A number with or without a unit of a machine's figures, in base units.
+pub(crate) fn amount(text: &str) -> std::result::Result<f64, String> {
+    ["B"]
         .iter()
+        .chain(&UNITS)
         .find_map(|unit| crate::units::parse(text, unit).ok())
         .ok_or_else(|| format!("`{text}` is not a number"))
 }
@@ -73,6 +75,11 @@ impl FromStr for Axis {
 }
 
 impl Axis {
+    /// A key whose values are still to be found.
+    pub fn open(key: &str) -> Self {
+        Self { key: key.to_owned(), values: Values::Listed(vec![1.0]) }
+    }
+
     /// How many values it has.
     pub fn count(&self) -> usize {
         match &self.values {
@@ -99,57 +106,78 @@ impl Axis {
     }
 }
 
+/// A parameter or a machine key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    /// What the user calls it.
+    pub name: String,
+    /// What it sets.
+    pub kind: KeyKind,
+}
+
+/// What a [`Key`] sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyKind {
+    /// A parameter of the model or of an Aspen machine.
+    Parameter,
+    /// The probability of a branch.
+    Odds,
+    /// A figure of a hardware machine.
+    Machine,
+}
+
+impl Key {
+    /// Finds `name` in `application`, or else in `machine`.
+    pub fn new(name: &str, application: &Application, machine: &Machine) -> Result<Self> {
+        let is_odds =
+            |own: &str| application.notes().iter().any(|note| note.open == Some((own.to_owned(), OpenKind::Odds)));
+        let kind = match (application.parameter_called(name), machine) {
+            (Ok(own), _) if is_odds(own) => KeyKind::Odds,
+            (Ok(_), _) => KeyKind::Parameter,
+            (Err(_), Machine::Aspen(aspen)) => {
+                application.with_machine(&aspen.declarations)?.parameter_called(name).map(|_| KeyKind::Parameter)?
+            }
+            (Err(unknown), Machine::Hardware(hardware)) => hardware
+                .full_key(name)
+                .map(|_| KeyKind::Machine)
+                .map_err(|other| if name.contains('.') { other } else { unknown })?,
+        };
+        Ok(Self { name: name.to_owned(), kind })
+    }
+
+    /// The unit of its values on `machine`, if they have one.
+    pub fn unit(&self, machine: &Machine) -> &'static str {
+        match machine {
+            Machine::Hardware(hardware) if self.kind == KeyKind::Machine => hardware.unit_of(&self.name),
+            _ => "",
+        }
+    }
+}
+
 /// Every combination of the values of some axes; the last changes fastest.
 #[derive(Clone, Debug)]
 pub struct Grid {
-    /// Each axis, whether it is a machine key, and whether its values are whole.
-    axes: Vec<(Axis, bool, bool)>,
+    keys: Vec<Key>,
+    /// Each axis, and whether its values are whole.
+    axes: Vec<(Axis, bool)>,
     points: usize,
-}
-
-/// One point of a [`Grid`].
-#[derive(Clone, Debug)]
-pub struct Point {
-    /// The value of each axis.
-    pub values: Vec<f64>,
-    /// The parameters, those that vary among them.
-    pub settings: Settings,
-    /// The changes to the machine.
-    pub changes: Vec<Change>,
 }
 
 impl Grid {
     /// Sorts the axes into parameters of `application` and keys of `machine`.
     pub fn new(axes: &[Axis], application: &Application, machine: &Machine) -> Result<Self> {
-        let kind = |(place, axis): (usize, &Axis)| {
-            if axes[..place].iter().any(|earlier| earlier.key == axis.key) {
-                return Err(
-                    Error::new(format!("`{}` is varied twice", axis.key)).help("give all its values in one --vary")
-                );
-            }
-            let is_fraction = |name: &str| {
-                application.notes().iter().any(|note| {
-                    note.open.as_ref().is_some_and(|(open, kind)| open == name && *kind == crate::flow::OpenKind::Odds)
-                })
-            };
-            let (is_machine_key, is_whole) = match (application.parameter_called(&axis.key), machine) {
-                (Ok(name), _) => (
-                    false,
-                    !is_fraction(name)
-                        && (application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0),
-                ),
-                (Err(_), Machine::Aspen(aspen)) => {
-                    (application.with_machine(&aspen.declarations)?.parameter_called(&axis.key).map(|_| false)?, true)
-                }
-                (Err(unknown), Machine::Hardware(hardware)) => (
-                    true,
-                    hardware
-                        .full_key(&axis.key)
-                        .map(|_| true)
-                        .map_err(|other| if axis.key.contains('.') { other } else { unknown })?,
-                ),
-            };
-            Ok((axis.clone(), is_machine_key, is_whole))
+        if let Some(twice) =
+            (0..axes.len()).find(|place| axes[..*place].iter().any(|earlier| earlier.key == axes[*place].key))
+        {
+            return Err(
+                Error::new(format!("`{}` is varied twice", axes[twice].key)).help("give all its values in one --vary")
+            );
+        }
+        let keys: Vec<Key> =
+            axes.iter().map(|axis| Key::new(&axis.key, application, machine)).collect::<Result<_>>()?;
+        let is_whole = |key: &Key, axis: &Axis| match key.kind {
+            KeyKind::Parameter => application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0,
+            kind => kind == KeyKind::Machine,
         };
         let points = axes
             .iter()
@@ -157,7 +185,11 @@ impl Grid {
             .filter(|points| *points <= MOST_POINTS);
         let points =
             points.ok_or_else(|| Error::new(format!("the grid has more than the limit of {MOST_POINTS} points")))?;
-        Ok(Self { axes: axes.iter().enumerate().map(kind).collect::<Result<_>>()?, points })
+        Ok(Self {
+            axes: axes.iter().zip(&keys).map(|(axis, key)| (axis.clone(), is_whole(key, axis))).collect(),
+            keys,
+            points,
+        })
     }
 
     /// How many points it has; 1 without any axis.
@@ -166,23 +198,23 @@ impl Grid {
     }
 
     /// The keys, in order.
-    pub fn keys(&self) -> Vec<&str> {
-        self.axes.iter().map(|(axis, ..)| axis.key.as_str()).collect()
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
     }
 
-    /// Point number `place`, with `fixed` for the parameters that do not vary.
-    pub fn point(&self, mut place: usize, fixed: &Settings) -> Point {
-        let mut point = Point { values: vec![0.0; self.axes.len()], settings: fixed.clone(), changes: Vec::new() };
-        for (slot, (axis, is_machine_key, is_whole)) in point.values.iter_mut().zip(&self.axes).rev() {
+    /// How many values each key takes.
+    pub fn shape(&self) -> Vec<usize> {
+        self.axes.iter().map(|(axis, _)| axis.count()).collect()
+    }
+
+    /// The value of each key at point number `place`.
+    pub fn values(&self, mut place: usize) -> Vec<f64> {
+        let mut values = vec![0.0; self.axes.len()];
+        for (slot, (axis, is_whole)) in values.iter_mut().zip(&self.axes).rev() {
             *slot = axis.value(place % axis.count(), *is_whole);
             place /= axis.count();
-            if *is_machine_key {
-                point.changes.push(Change { key: axis.key.clone(), value: slot.to_string() });
-            } else {
-                point.settings.insert(axis.key.clone(), Number::from_f64(*slot).unwrap_or_default());
-            }
         }
-        point
+        values
     }
 }
 

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use tremula::count::{Filter, count};
 use tremula::error::{Error, Result};
-use tremula::flow::{Evaluator, Symbolic};
-use tremula::{openarc, report};
+use tremula::explore::Study;
+use tremula::flow::{Application, Evaluator, Settings, Symbolic};
+use tremula::project::Input;
+use tremula::vary::Axis;
+use tremula::{openarc, predict, report};
 
-use super::options::InputOptions;
+use super::options::{InputOptions, RunOptions};
 use super::output::{Formats, deliver, message, print};
 
 #[derive(Args)]
@@ -31,13 +34,60 @@ pub struct Model {
     /// Also prints the static call graph, for Graphviz
     #[arg(long)]
     callgraph: bool,
+    /// For mode 4: the node that the program will run on
+    #[arg(short, long, default_value = "gpu-node")]
+    machine: String,
+    /// For mode 4: the size that decides whether to offload [default: the only one without a value]
+    #[arg(long, value_name = "NAME")]
+    decide_by: Option<String>,
     #[command(flatten)]
     input: InputOptions,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
 impl Model {
+    /// Mode 4: the sources, offloading only at the sizes where that is predicted to pay.
+    fn deciding_sources(
+        &self,
+        input: &Input,
+        settings: &Settings,
+        options: &predict::Options,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        let sources = input.sources()?;
+        let (application, node) =
+            (Application::new(sources.extract()?.model)?, self.run.changes.load(&[&self.machine])?);
+        let parameters = Evaluator::new(&application, settings, Symbolic::Unset)?.parameters();
+        let unset: Vec<&String> =
+            parameters.iter().filter(|parameter| parameter.value.is_none()).map(|parameter| &parameter.name).collect();
+        let size = match (&self.decide_by, unset.as_slice()) {
+            (Some(name), _) | (None, &[name]) => name,
+            _ => {
+                return Err(Error::new("it is not clear which size decides")
+                    .help("name it with --decide-by, and give the others with -p"));
+            }
+        };
+        let offloaded = Study { application: &application, settings, machine: &node, options };
+        // An OpenACC region whose `if` fails runs on the one thread that meets it.
+        let on_host = predict::Options {
+            threads: options.threads.or(openarc::uses_openacc(sources.program()).then_some(1)),
+            ..options.clone()
+        };
+        let crossings = Study { machine: &node.without_gpu()?, options: &on_host, ..offloaded }
+            .crossings(&offloaded, size, None)?;
+        offloaded
+            .predict_at(&[offloaded.key(size)?], &[crossings[crossings.len() - 1].value as f64])?
+            .assumptions
+            .iter()
+            .for_each(|assumption| message(&format!("note: {assumption}")));
+        openarc::deciding_sources(sources.program(), size, &crossings, node.name())
+    }
+
     pub fn run(self) -> Result<()> {
-        let ((mut input, generation, ()), settings) = (self.input.configured(&[], |_| Ok(()))?, self.input.settings()?);
+        let (axes, settings): (Vec<Axis>, _) =
+            (self.decide_by.iter().map(|name| Axis::open(name)).collect(), self.input.settings()?);
+        let (mut input, generation, options) =
+            self.input.configured(&axes, |_| self.run.for_prediction(&self.input, &mut Default::default()))?;
         input.extract.name = self.name.clone().or(input.extract.name);
         let folder = self.outdir.clone().or(generation.folder).filter(|_| self.output.is_none());
         if self.callgraph || generation.call_graph {
@@ -52,6 +102,7 @@ impl Model {
                 message("note: mode 0 generates nothing");
                 return Ok(());
             }
+            Some(4) => self.deciding_sources(&input, &settings, &options)?,
             Some(1) => openarc::annotated_sources(&input.sources()?.extract()?, &settings)?,
             _ => {
                 let application = input.application()?;

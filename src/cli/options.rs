@@ -42,7 +42,7 @@ pub struct InputOptions {
     defines: Vec<String>,
     /// Adds a folder of headers, as for a compiler
     #[arg(short = 'I', value_name = "FOLDER")]
-    include_folders: Vec<PathBuf>,
+    pub include_folders: Vec<PathBuf>,
     /// How the code is compiled, for predicting and for running; -fopenmp is always implied
     #[arg(long, value_name = "FLAGS", default_value = DEFAULT_FLAGS, allow_hyphen_values = true, value_parser = flags)]
     pub cflags: Flags,
@@ -52,8 +52,8 @@ pub struct InputOptions {
     /// Leaves out the work of all functions but these and the entry
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     only: Vec<String>,
-    /// 3 models by analysis and 2 from `#pragma aspen` alone; for `model`, 1 writes annotated source and 0 nothing [default: 3]
-    #[arg(long, value_name = "0..3", value_parser = clap::value_parser!(u8).range(0..=3))]
+    /// 3 models by analysis and 2 from `#pragma aspen` alone; for `model`, 1 writes annotated source, 4 source that decides where to run, and 0 nothing [default: 3]
+    #[arg(long, value_name = "0..4", value_parser = clap::value_parser!(u8).range(0..=4))]
     mode: Option<u8>,
     /// The launch size of an OpenCL kernel, such as 4096/256 or 1024x1024/16x16
     #[arg(long, value_name = "GLOBAL/LOCAL")]

@@ -35,15 +35,17 @@ fn without_directives(text: &str) -> Vec<&str> {
     text.lines().filter(|line| !is_directive(line)).collect()
 }
 
+pub fn is_source(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension.eq_ignore_ascii_case(source)))
+}
+
 /// Refuses an output path that is an input, or source code other than an earlier copy of `text`.
-fn check_target(path: &Path, text: &str, inputs: &[PathBuf]) -> Result<()> {
+pub fn check_target(path: &Path, text: &str, inputs: &[PathBuf]) -> Result<()> {
     let Ok(existing) = path.canonicalize() else { return Ok(()) };
-    let is_source = path
-        .extension()
-        .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension.eq_ignore_ascii_case(source)));
     let is_annotated =
         || tremula::files::read_text(path).is_ok_and(|old| without_directives(&old) == without_directives(text));
-    if (is_source && !is_annotated())
+    if (is_source(path) && !is_annotated())
         || inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
     {
         return Err(Error::new(format!("writing the result would overwrite {}", path.display()))

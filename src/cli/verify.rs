@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use tremula::error::{Error, Result};
+use tremula::explore::Study;
 use tremula::flow::Application;
 use tremula::machine::calibrate::Progress;
 use tremula::machine::{HOST, Machine};
@@ -17,7 +18,8 @@ use tremula::verify::{Bundle, Options, Selection, Tolerance, Trial, read_measure
 use tremula::{files, process, report};
 
 use super::options::{InputOptions, RunOptions};
-use super::output::{Bar, Formats, message};
+use super::output::{Bar, message};
+use super::views::{Subject, Views};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Backend {
@@ -56,9 +58,7 @@ pub struct Verify {
     /// Covers several values of a parameter or machine key: KEY=a,b,c or KEY=lo..hi[:points][:log]
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<Axis>,
-    /// Writes a page, the data, the model, the machine and the plots into this folder
-    #[arg(long, value_name = "DIR")]
-    report: Option<PathBuf>,
+
     /// Fails if a prediction is further than this from its measurement, such as 20%
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
@@ -97,7 +97,7 @@ pub struct Verify {
     #[command(flatten)]
     run: RunOptions,
     #[command(flatten)]
-    formats: Formats,
+    views: Views,
 }
 
 impl Verify {
@@ -124,14 +124,14 @@ impl Verify {
         };
         verification.model.clone_from(&application.model().name);
         // What was measured before a failure is kept.
-        if !verification.points.is_empty() {
-            self.formats.show(
+        if let Some(last) = verification.points.last() {
+            self.views.formats.show(
                 &self.input.paths,
                 || Ok(verification.text()),
                 || verification.json(),
                 || verification.table(),
             )?;
-            if let Some(folder) = &self.report {
+            if let Some(folder) = &self.views.report {
                 verification.write_files(folder)?;
                 files::write(&folder.join("model.aspen"), report::model::text(application.model()))?;
                 if let Machine::Hardware(hardware) = &machine {
@@ -139,6 +139,11 @@ impl Verify {
                 }
                 message(&format!("wrote the data and the plots to {}", folder.display()));
             }
+            let compiler = Some(verification.compiler.as_str()).filter(|text| !text.is_empty());
+            self.views.draw(
+                &verification.answer(),
+                &Subject { input: &self.input, prediction: &last.prediction, machines: &[&machine], compiler },
+            )?;
         }
         outcome.and_then(|()| self.judge(&verification))
     }
@@ -155,10 +160,17 @@ impl Verify {
         let extraction = sources.extract()?;
         let application = Application::new(extraction.model.clone())?;
         let grid = Grid::new(&self.vary, &application, machine)?;
-        let trial = |place: usize| {
-            let point = grid.point(place, &self.input.settings()?);
-            let mut trial = Trial::new(&extraction, &point.settings, &machine.changed(&point.changes)?, options)?;
-            trial.point.varied = grid.keys().into_iter().map(str::to_owned).zip(point.values).collect();
+        let fixed = self.input.settings()?;
+let trial = |place: usize| {
+            let values = grid.values(place);
+            let (settings, machine) = Study {
+                application: &application,
+                settings: &fixed, machine,
+                options: &options.predict,
+            }
+            .changed(grid.keys(), &values)?;
+            let mut trial = Trial::new(&extraction, &settings, &machine, options)?;
+            trial.point.varied = grid.keys().iter().map(|key| key.name.clone()).zip(values).collect();
             Ok(trial)
         };
         if let Some(folder) = &self.bundle {

@@ -54,6 +54,8 @@ pub struct Evaluator<'a> {
     pub(super) application: &'a Application,
     settings: HashMap<&'a str, Number>,
     symbolic: Symbolic,
+    /// Parameters that stay symbols besides.
+    kept: Vec<Symbol>,
     open: HashMap<String, OpenKind>,
     /// Innermost last. Scope is dynamic: a kernel sees the locals of its callers.
     pub(super) locals: Vec<(String, Local)>,
@@ -84,6 +86,7 @@ impl<'a> Evaluator<'a> {
             application,
             settings: checked,
             symbolic,
+            kept: Vec::new(),
             open,
             locals,
             namespace: "",
@@ -93,6 +96,15 @@ impl<'a> Evaluator<'a> {
             symbols,
             dice: Dice::new(0),
         })
+    }
+
+    /// Makes the parameters that the user calls `names` stay symbols, and gives those.
+    pub fn keep(&mut self, names: &[&str]) -> Result<Vec<Symbol>> {
+        self.kept = names
+            .iter()
+            .map(|name| self.application.parameter_called(name).map(Symbol::from))
+            .collect::<Result<_>>()?;
+        Ok(self.kept.clone())
     }
 
     /// Whether the parameter depends on data and has not been set.
@@ -238,7 +250,7 @@ impl<'a> Evaluator<'a> {
             Symbolic::All => generated && name != "argc",
         };
         let value = match setting {
-            _ if stays => None,
+            _ if stays || self.kept.iter().any(|kept| **kept == *name) => None,
             Some(number) => Some(number.into()),
             None if is_required => None,
             None => Some(self.in_definition(name, definition, |evaluator| evaluator.value(expr))?),

@@ -181,6 +181,24 @@ impl Machine {
         }
     }
 
+    /// Its host alone, which then runs the regions that it would offload.
+    pub fn without_gpu(&self) -> Result<Self> {
+        match self {
+            Self::Hardware(node) if node.gpu.is_some() => {
+                let name = format!("the CPU of {}", node.name);
+                Ok(Self::Hardware(Box::new(Hardware {
+                    name,
+                    gpu: None,
+                    link: None,
+                    offloads_all: false,
+                    ..(**node).clone()
+                })))
+            }
+            _ => Err(Error::new(format!("`{}` has no GPU to offload to", self.name()))
+                .help("name a node, such as -m epyc-9654+a100")),
+        }
+    }
+
     /// What results call it.
     pub fn name(&self) -> &str {
         match self {

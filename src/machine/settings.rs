@@ -27,24 +27,28 @@ impl std::str::FromStr for Change {
     }
 }
 
+fn unit(value: &Value) -> Option<&'static str> {
+    crate::units::UNITS.into_iter().find(|unit| value.as_str().is_some_and(|text| text.ends_with(unit)))
+}
+
 impl Hardware {
+    /// The unit of the figure that the user calls `key`; empty for a plain number.
+    pub fn unit_of(&self, key: &str) -> &'static str {
+        let full = self.full_key(key).unwrap_or_default();
+        figures(&self.to_tree(), "")
+            .iter()
+            .find(|(known, _)| *known == full)
+            .and_then(|(_, value)| unit(value))
+            .unwrap_or_default()
+    }
+
     fn main_prefix(&self) -> &'static str {
         if self.gpu.is_some() { "gpu." } else { "cpu." }
     }
 
     /// Every figure that can be set, by its full key, with its value in base units.
     pub fn figures(&self) -> Vec<(String, f64)> {
-        let number = |value: &Value| {
-            let units = ["B", "Hz", "s", "B/s", "cycles", "W"];
-            value.as_f64().or_else(|| {
-                value.as_str().and_then(|text| {
-                    units
-                        .iter()
-                        .filter(|unit| text.ends_with(*unit))
-                        .find_map(|unit| crate::units::parse(text, unit).ok())
-                })
-            })
-        };
+        let number = |value: &Value| value.as_f64().or_else(|| crate::units::parse(value.as_str()?, unit(value)?).ok());
         let settable = figures(&self.to_tree(), "")
             .into_iter()
             .filter(|(key, _)| key.contains('.') || OPTIONAL.contains(&key.as_str()));

@@ -27,7 +27,8 @@ pub struct Conf {
 /// What `model` is asked to write.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Generation {
-    /// 0 nothing, 1 annotated source, 2 a model from directives alone, 3 a model by analysis.
+    /// 0 nothing, 1 annotated source, 2 a model from directives alone, 3 a model by analysis, 4 source
+    /// that decides where to run.
     pub mode: Option<u8>,
     /// 0 keeps the loops, 1 gives closed forms inside `map`, 2 closed forms inside `execute [tasks]`.
     pub postprocessing: Option<u8>,
@@ -156,7 +157,7 @@ impl Conf {
         }
         let call_graph = self.switch("callgraph");
         Ok(Generation {
-            mode: level("mode", 3)?,
+            mode: level("mode", 4)?,
             postprocessing: level("postprocessing", 2)?,
             folder: self.text("outdir").map(PathBuf::from),
             call_graph,

@@ -3,7 +3,9 @@
 mod annotate;
 mod call_graph;
 mod conf;
+mod decide;
 
 pub use annotate::annotated_sources;
 pub use call_graph::call_graph;
 pub use conf::{Conf, Generation};
+pub use decide::{deciding_sources, uses_openacc};

@@ -8,7 +8,7 @@ use crate::aspen::{Member, vocabulary};
 use crate::error::{Error, Result};
 use crate::flow::{Application, Block, Context, Demand, Evaluator, Flow, Placement, Settings, Step, Symbolic, Tally};
 use crate::machine::{AspenMachine, Server};
-use crate::sym::Poly;
+use crate::sym::{Poly, Tape};
 use crate::units::Seconds;
 
 /// How many calls a profile may list.
@@ -304,4 +304,52 @@ pub(super) fn predict(
         regions,
         ..Prediction::default()
     })
+}
+
+/// The time of a model on an Aspen machine, compiled as a formula of some parameters.
+pub struct ClosedForm {
+    /// The time, that of each resource, and the number of each server that is used.
+    tape: Tape,
+    resources: Vec<String>,
+}
+
+impl ClosedForm {
+    /// `None` where the model has no such form in `names`, whose values in `settings` are ignored.
+    pub fn new(
+        application: &Application,
+        settings: &Settings,
+        machine: &AspenMachine,
+        options: &Options,
+        names: &[&str],
+    ) -> Option<Self> {
+        let joined = crate::flatten::in_closed_form(application, &application.with_own_settings(settings))
+            .ok()?
+            .with_machine(&machine.declarations)
+            .ok()?;
+        let mut pricer = Pricer::new(&joined, settings, machine, options.socket.as_deref()).ok()?;
+        let inputs = pricer.evaluator.keep(names).ok()?;
+        let flow = pricer.evaluator.flow().ok()?;
+        let total = pricer.tally(&flow.steps, &Context::new(&flow.facts)).ok()?;
+        let busy =
+            total.iter().filter_map(
+                |(key, time)| if let Key::Busy(name) = key { Some((name.clone(), time.clone())) } else { None },
+            );
+        let (resources, times): (Vec<String>, Vec<Poly>) = busy.unzip();
+        let counts = pricer.found.into_values().map(|(_, instances)| instances).collect();
+        Some(Self {
+            tape: Tape::new(&[vec![total.get(&Key::Seconds)?.clone()], times, counts].concat(), &inputs)?,
+            resources,
+        })
+    }
+
+    /// The time and what limits it. `None` for values that only [`super::predict`] can judge.
+    pub fn time(&self, values: &[f64]) -> Option<(Seconds, &str)> {
+        let results = self.tape.run(values);
+        let (times, counts) = results.split_at(1 + self.resources.len());
+        let is_sound = values.iter().all(|value| value.fract() == 0.0 && *value > 0.0)
+            && times.iter().all(|time| time.is_finite() && *time >= 0.0)
+            && counts.iter().all(|count| *count > 0.0);
+        let busiest = self.resources.iter().zip(&times[1..]).rev().max_by(|a, b| a.1.total_cmp(b.1))?;
+        (is_sound && *busiest.1 > 0.0).then_some((Seconds(times[0]), busiest.0))
+    }
 }

@@ -14,6 +14,7 @@ mod result;
 mod reuse;
 mod timeline;
 
+pub use aspen::ClosedForm;
 pub use calls::{CallProfile, KernelTime};
 pub use coherence::TransferFault;
 pub use gpu::{DEFAULT_BLOCK, Depth, Launch, Order};

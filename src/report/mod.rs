@@ -2,15 +2,23 @@
 //!
 //! Invariant: a view computes nothing that a result does not already say.
 
+mod answer;
+pub mod comparison;
 pub mod counts;
+pub mod designs;
+pub mod fit;
 pub mod machine;
 pub mod model;
+pub mod page;
 pub mod plot;
 pub mod prediction;
 pub mod roofline;
+pub mod solution;
+pub mod sweep;
 mod table;
 pub mod verification;
 
+pub use answer::Answer;
 pub use table::Table;
 
 use crate::error::Assumption;
@@ -52,6 +60,13 @@ fn heading(model: &str, parameters: &[Parameter], assumptions: &[Assumption]) ->
         named.push(format!("and {more} more"));
     }
     if named.is_empty() { model.to_owned() } else { format!("{model} ({})", named.join(", ")) }
+}
+
+/// The heading of `prediction` without the parameters that are varied.
+fn heading_without(prediction: &crate::predict::Prediction, varied: &[&str]) -> String {
+    let fixed: Vec<Parameter> =
+        prediction.parameters.iter().filter(|parameter| !varied.contains(&parameter.name.as_str())).cloned().collect();
+    heading(&prediction.model, &fixed, &prediction.assumptions)
 }
 
 /// What a headline figure is per, where loops depend on data.

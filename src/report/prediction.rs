@@ -1,6 +1,7 @@
 //! Views of a prediction.
 
-use super::{Table, assumption_list, grouped, heading, qualification};
+use super::plot::Bars;
+use super::{Answer, Table, assumption_list, grouped, heading, qualification};
 use crate::error::Location;
 use crate::predict::{CallProfile, KernelTime, Prediction, Processor, RegionTime, TransferFault};
 use crate::units::{Bytes, Seconds, with_prefix};
@@ -9,34 +10,36 @@ use crate::units::{Bytes, Seconds, with_prefix};
 const NOTABLE_SHARE: f64 = 0.01;
 const ALWAYS_LISTED: usize = 5;
 
-fn share(part: Seconds, whole: Seconds) -> String {
+pub(super) fn share(part: Seconds, whole: Seconds) -> String {
     if whole.0 > 0.0 { format!("{:.0}%", 100.0 * (part / whole)) } else { String::new() }
 }
 
-fn name(region: &RegionTime) -> String {
+pub(super) fn name(region: &RegionTime) -> String {
     super::counts::region_name(&Location::new(region.file.as_str(), region.line), region.label.as_deref())
 }
 
-/// The prediction for a terminal. `range` is the time with every branch on data never and always taken.
-pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> String {
-    let total = prediction.seconds;
+pub(super) fn title(prediction: &Prediction) -> String {
     let threads = prediction
         .threads
         .map(|threads| format!(", {threads} thread{}", if threads == 1 { "" } else { "s" }))
         .unwrap_or_default();
-    let mut text = format!(
-        "{} on {}{threads}\n",
+    format!(
+        "{} on {}{threads}",
         heading(&prediction.model, &prediction.parameters, &prediction.assumptions),
         prediction.machine
-    );
+    )
+}
+
+/// The time, what it rests on and what limits it.
+fn verdict(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> String {
     let spread = range
         .map(|(least, most)| format!(" ({least} to {most}, from branches never taken to always taken)"))
         .unwrap_or_default();
-    text += &format!(
-        "  Predicted  {total}{}{spread}, bound by {}\n",
-        qualification(&prediction.assumptions),
-        prediction.bound
-    );
+    format!("{}{}{spread}, bound by {}", prediction.seconds, qualification(&prediction.assumptions), prediction.bound)
+}
+
+fn parts(prediction: &Prediction) -> Table {
+    let total = prediction.seconds;
     let mut parts = Table::new(["", ">", ""]);
     let moved =
         format!("{} to the device, {} back", Bytes(prediction.to_device_bytes), Bytes(prediction.from_device_bytes));
@@ -61,11 +64,50 @@ pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Strin
     {
         parts.push([label.to_owned(), seconds.to_string(), detail]);
     }
-    text += &parts.to_text();
+    parts
+}
+
+/// The regions that take time, the longest first.
+pub(super) fn by_time(prediction: &Prediction) -> Vec<&RegionTime> {
+    let mut regions: Vec<&RegionTime> = prediction.regions.iter().filter(|region| region.seconds.0 > 0.0).collect();
+    regions.sort_by(|a, b| b.seconds.0.total_cmp(&a.seconds.0));
+    regions
+}
+
+/// The prediction for a page or a plot.
+pub fn answer(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Answer {
+    let (regions_by_time, faults) = (by_time(prediction), transfer_faults(&prediction.transfer_faults));
+    let likely = prediction
+        .interval
+        .map(|interval| format!("Nine measurements in ten fall between {} and {}.", interval.low, interval.high));
+    let rows = regions_by_time.iter().map(|region| (name(region), vec![region.seconds.0])).collect();
+    Answer {
+        title: title(prediction),
+        findings: [format!("Predicted {}.", verdict(prediction, range))]
+            .into_iter()
+            .chain(likely)
+            .chain(faults.lines().filter_map(|line| line.strip_prefix("  - ")).map(str::to_owned))
+            .collect(),
+        tables: vec![parts(prediction), regions(&regions_by_time, prediction.seconds)],
+        plots: vec![Bars::of_times(title(prediction), Vec::new(), rows).into()],
+        assumptions: prediction.assumptions.clone(),
+        ..Answer::default()
+    }
+}
+
+/// The prediction for a terminal. `range` is the time with every branch on data never and always taken.
+pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> String {
+    let total = prediction.seconds;
+    let mut text =
+        format!("{}\n  Predicted  {}\n{}", title(prediction), verdict(prediction, range), parts(prediction).to_text());
+    text.extend(
+        prediction
+            .interval
+            .map(|interval| format!("  Likely     {} to {}, nine times in ten\n", interval.low, interval.high)),
+    );
     text += &prediction.joules.map(|joules| format!("  Energy     {}\n", with_prefix(joules, "J"))).unwrap_or_default();
 
-    let mut by_time: Vec<&RegionTime> = prediction.regions.iter().filter(|region| region.seconds.0 > 0.0).collect();
-    by_time.sort_by(|a, b| b.seconds.0.total_cmp(&a.seconds.0));
+    let by_time = by_time(prediction);
     if !by_time.is_empty() {
         text += &format!("\n{}\n{}", regions(&by_time, total).to_text(), resources(by_time[0]).to_text());
     }
@@ -137,7 +179,7 @@ fn regions(by_time: &[&RegionTime], total: Seconds) -> Table {
     table
 }
 
-fn resources(region: &RegionTime) -> Table {
+pub(super) fn resources(region: &RegionTime) -> Table {
     let mut table = Table::new([
         format!("Resource of {}", name(region)),
         ">Demand".to_owned(),

@@ -1,6 +1,6 @@
 //! The hierarchical roofline (Williams, Waterman and Patterson, CACM 2009): a roof for each level of memory.
 
-use super::plot::{Axis, Chart, Look, Series};
+use super::plot::{Axis, Chart, Look, Plot, Series};
 use crate::error::{Error, Result};
 use crate::machine::{Ceiling, Machine};
 use crate::predict::{Prediction, Processor, RegionTime};
@@ -10,7 +10,7 @@ const REACH: f64 = 16.0;
 const LEVELS: [&str; 4] = ["L1", "L2", "L3", "DRAM"];
 
 /// The roofs of the main processor of `machine`. A region of `prediction` has a mark for each level that serves it.
-pub fn chart(machine: &Machine, prediction: Option<&Prediction>) -> Result<Chart> {
+pub fn chart(machine: &Machine, prediction: Option<&Prediction>) -> Result<Plot> {
     let Machine::Hardware(hardware) = machine else {
         return Err(Error::new("an Aspen machine has no roofline").help("name a machine YAML or a simulator config"));
     };
@@ -61,5 +61,6 @@ pub fn chart(machine: &Machine, prediction: Option<&Prediction>) -> Result<Chart
         y: Axis::log("performance", "flop/s"),
         series,
         band: None,
-    })
+    }
+    .into())
 }

@@ -51,6 +51,23 @@ impl Table {
         table.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
+    /// It as an HTML table.
+    pub(super) fn to_html(&self) -> maud::Markup {
+        let is_number = |column: usize| self.header.get(column).is_some_and(|heading| heading.starts_with('>'));
+        maud::html! {
+            @if !self.is_empty() {
+                div.scroll { table {
+                    @if self.header.iter().any(|heading| heading.len() > 1) {
+                        tr { @for (column, heading) in self.headings().iter().enumerate() { th.number[is_number(column)] { (heading) } } }
+                    }
+                    @for row in &self.rows {
+                        tr { @for (column, cell) in row.iter().enumerate() { td.number[is_number(column)] { (cell) } } }
+                    }
+                } }
+            }
+        }
+    }
+
     /// The header and the rows as CSV.
     pub fn to_csv(&self) -> String {
         let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());

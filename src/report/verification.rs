@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::plot::{Axis, Chart, Look, Series};
-use super::{Table, assumption_list, heading};
+use super::plot::{Axis, Chart, Look, Plot, Series};
+use super::{Answer, Table, assumption_list, heading};
 use crate::error::Result;
 use crate::units::Seconds;
 use crate::verify::{Point, error};
@@ -13,7 +13,7 @@ use crate::verify::{Point, error};
 /// Timings whose median lies this far above their least were taken on a busy machine.
 const NOISY_SPREAD: f64 = 0.15;
 /// The band drawn around perfect agreement.
-const BAND: f64 = 0.25;
+pub(super) const BAND: f64 = 0.25;
 
 /// The points of one run of `verify`, with what is needed to repeat it.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,7 @@ pub struct Verification {
 }
 
 /// An error as a percentage, or from a factor of two on as that factor.
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     if share.abs() < 1.0 {
         format!("{:+.1}%", 100.0 * share)
     } else {
@@ -74,8 +74,7 @@ impl Verification {
         )
     }
 
-    /// For a terminal.
-    pub fn text(&self) -> String {
+    fn rows(&self) -> Table {
         let keys = self.keys();
         let first_column = keys.iter().map(|key| format!(">{key}")).chain(keys.is_empty().then(String::new));
         let mut table = Table::new(
@@ -120,7 +119,12 @@ impl Verification {
                 ]);
             }
         }
-        let mut text = format!("{}\n{}", self.title(), table.to_text());
+        table
+    }
+
+    /// What the rows come to, a sentence to a line.
+    fn findings(&self) -> String {
+        let mut text = String::new();
         let errors = || self.points.iter().map(|point| point.error);
         if self.points.len() > 1 {
             text += &format!(
@@ -148,7 +152,39 @@ impl Verification {
             }));
             text += &super::prediction::transfer_faults(&point.transfer_faults);
         }
-        text + &assumption_list(self.points.last().map_or(&[], |point| &point.assumptions))
+        text
+    }
+
+    fn assumptions(&self) -> &[crate::error::Assumption] {
+        self.points.last().map_or(&[], |point| &point.assumptions)
+    }
+
+    /// For a terminal.
+    pub fn text(&self) -> String {
+        format!("{}\n{}{}{}", self.title(), self.rows().to_text(), self.findings(), assumption_list(self.assumptions()))
+    }
+
+    /// For a page.
+    pub fn answer(&self) -> Answer {
+        let only = self.points.first().filter(|_| self.points.len() == 1).map(|point| {
+            format!(
+                "Predicted {}, measured {}: {}.",
+                point.predicted_seconds,
+                point.measurement.measured_seconds,
+                percent(point.error)
+            )
+        });
+        Answer {
+            title: self.title(),
+            findings: only
+                .into_iter()
+                .chain(self.findings().lines().filter(|line| !line.is_empty()).map(str::to_owned))
+                .collect(),
+            tables: vec![self.rows()],
+            plots: vec![self.agreement_chart().into(), self.time_chart().into()],
+            assumptions: self.assumptions().to_vec(),
+            ..Answer::default()
+        }
     }
 
     /// For a program.
@@ -272,7 +308,7 @@ impl Verification {
     pub fn write_files(&self, folder: &Path) -> Result<()> {
         crate::files::write(&folder.join(crate::verify::MEASUREMENTS), format!("{:#}\n", self.json()))?;
         crate::files::write(&folder.join("measurements.csv"), self.table().to_csv())?;
-        self.time_chart().save(folder, "time-against-size")?;
-        self.agreement_chart().save(folder, "predicted-against-measured")
+        Plot::from(self.time_chart()).save(folder, "time-against-size")?;
+        Plot::from(self.agreement_chart()).save(folder, "predicted-against-measured")
     }
 }

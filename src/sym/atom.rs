@@ -41,7 +41,7 @@ const LARGEST_EXPANDED_POWER: i64 = 16;
 const LARGEST_EXACT_POWER_BITS: usize = 4096;
 
 impl Function {
-    fn approximate(self, a: f64, b: f64) -> f64 {
+    pub(super) fn approximate(self, a: f64, b: f64) -> f64 {
         match self {
             Self::Floor => (a / b).floor(),
             Self::Quotient => (a / b).trunc(),

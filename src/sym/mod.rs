@@ -10,6 +10,7 @@ mod number;
 mod poly;
 mod simplify;
 mod sum;
+mod tape;
 
 pub use atom::{Atom, Function};
 pub use cond::Cond;
@@ -19,6 +20,7 @@ pub use number::Number;
 pub use poly::{Monomial, Poly};
 pub use simplify::{for_large_sizes, merge_residues};
 pub use sum::{Domain, NoClosedForm, sum_or_write};
+pub use tape::Tape;
 
 /// The name of a parameter or a loop index.
 pub type Symbol = std::sync::Arc<str>;

@@ -9,6 +9,7 @@ mod uses;
 
 pub use device::Dialect;
 pub(crate) use device::{Choices, Offloaded, offload};
+pub(crate) use directives::{Text, directive_lines};
 pub(crate) use edits::Edits;
 pub(crate) use folder::{build_order, makefile_word};
 pub(crate) use threads::{statements_by_span, to_host_openmp, to_sequential};

@@ -20,6 +20,8 @@ pub struct Launch {
     pub default_block: Option<u32>,
     /// Threads in a block, whatever a clause says.
     pub block: Option<u32>,
+    /// The number of blocks, whatever a clause says, where there are trips for so many.
+    pub blocks: Option<u32>,
     /// The most threads in a block.
     pub largest_block: Option<u32>,
     /// The most blocks.
@@ -161,7 +163,8 @@ impl Launch {
             .min(gpu.threads.into())
             .min((wanted / warp).ceil() * warp);
         let passes = (wanted / block).ceil();
-        let blocks = passes.min(region.and_then(|region| region.gangs).unwrap_or(passes)).min(limit(self.most_blocks));
+        let gangs = self.blocks.map(f64::from).or(region.and_then(|region| region.gangs));
+        let blocks = passes.min(gangs.unwrap_or(passes)).min(limit(self.most_blocks));
         let arrays: std::collections::HashSet<usize> =
             loops.iter().flat_map(|id| program.loops[*id].accesses()).map(|id| program.accesses[id].array).collect();
         let walks = loops

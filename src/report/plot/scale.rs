@@ -63,14 +63,20 @@ impl Scale {
         };
         candidates.into_iter().filter(|value| (0.0..=1.0).contains(&self.position(*value))).collect()
     }
+
+    /// The place and the label of each tick.
+    pub fn labels(&self, unit: &str) -> Vec<(f64, String)> {
+        self.ticks().into_iter().map(|tick| (self.position(tick), label(tick, unit))).collect()
+    }
 }
 
 /// A tick's value, without trailing zeros.
-pub(super) fn label(value: f64, unit: &str) -> String {
-    if unit.is_empty() && value.abs() < 1e5 {
+pub(in crate::report) fn label(value: f64, unit: &str) -> String {
+    if unit.is_empty() && value.abs() < 1e5 && (value == 0.0 || value.abs() >= 1e-4) {
         return format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned();
     }
-    let text = with_prefix(value, unit);
+    let is_binary = unit == "B" && value % 1024.0 == 0.0 && value % 1000.0 != 0.0;
+    let text = if is_binary { crate::units::Bytes(value).exact() } else { with_prefix(value, unit) };
     let (number, rest) = text.split_once(' ').unwrap_or((&text, ""));
     let number = if number.contains('.') && !number.contains('e') {
         number.trim_end_matches('0').trim_end_matches('.')
