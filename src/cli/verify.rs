@@ -161,14 +161,11 @@ impl Verify {
         let application = Application::new(extraction.model.clone())?;
         let grid = Grid::new(&self.vary, &application, machine)?;
         let fixed = self.input.settings()?;
-let trial = |place: usize| {
+        let trial = |place: usize| {
             let values = grid.values(place);
-            let (settings, machine) = Study {
-                application: &application,
-                settings: &fixed, machine,
-                options: &options.predict,
-            }
-            .changed(grid.keys(), &values)?;
+            let (settings, machine) =
+                Study { application: &application, settings: &fixed, machine, options: &options.predict }
+                    .changed(grid.keys(), &values)?;
             let mut trial = Trial::new(&extraction, &settings, &machine, options)?;
             trial.point.varied = grid.keys().iter().map(|key| key.name.clone()).zip(values).collect();
             Ok(trial)

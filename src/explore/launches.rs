@@ -94,10 +94,14 @@ impl Study<'_> {
                 }
             }
             let best = launches.iter().map(|launch| launch.seconds).fold(Seconds(f64::INFINITY), Seconds::min);
-launches.sort_by_key(|launch| {
-let is_plain = launch.collapsed && !launch.swapped && launch.num_gangs.is_none();
-(((launch.seconds / best).ln() / TIE) as i64, !is_plain, launch.vector_length.ilog2().abs_diff(DEFAULT_BLOCK.ilog2()))
-});
+            launches.sort_by_key(|launch| {
+                let is_plain = launch.collapsed && !launch.swapped && launch.num_gangs.is_none();
+                (
+                    ((launch.seconds / best).ln() / TIE) as i64,
+                    !is_plain,
+                    launch.vector_length.ilog2().abs_diff(DEFAULT_BLOCK.ilog2()),
+                )
+            });
             rankings.push(LaunchRanking { region, launches });
         }
         rankings.sort_by(|a, b| b.region.seconds.0.total_cmp(&a.region.seconds.0));

@@ -8,7 +8,7 @@ use crate::machine::Machine;
 use crate::units::{Seconds, as_number};
 
 /// How the keys end whose values are shares of a whole.
-const SHARES: [&str; 3] = ["efficiency", "overlap", "share"];
+const SHARES: [&str; 4] = ["efficiency", "exposed", "spread", "vector_stores"];
 
 /// One figure of a machine, changed in the direction that helps.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,7 +57,8 @@ impl Study<'_> {
                     .find_map(|changed| Some((changed, self.predict_at(&key, &[changed]).ok()?)))
             };
             let most = if SHARES.iter().any(|share| name.ends_with(share)) { value.max(1.0) } else { f64::INFINITY };
-let mut tried: Vec<_> = [(value * factor).min(most), value / factor].into_iter().filter_map(attempt).collect();
+            let mut tried: Vec<_> =
+                [(value * factor).min(most), value / factor].into_iter().filter_map(attempt).collect();
             tried.sort_by(|a, b| a.1.seconds.0.total_cmp(&b.1.seconds.0));
             let ratio = |a: Seconds, b: Seconds| if b.0 > 0.0 { a / b } else { 1.0 };
             let (better_value, best) = tried.first()?;

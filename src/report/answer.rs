@@ -58,10 +58,10 @@ pub(super) fn all_assumptions<'a>(
 /// A ratio of times, such as `2.50x`.
 pub(super) fn factor(ratio: f64) -> String {
     match ratio {
-0.1..10.0 => format!("{ratio:.2}x"),
-_ if ratio.is_finite() => format!("{}x", crate::units::rounded(ratio)),
-_ => String::new(),
-}
+        0.1..10.0 => format!("{ratio:.2}x"),
+        _ if ratio.is_finite() => format!("{}x", crate::units::rounded(ratio)),
+        _ => String::new(),
+    }
 }
 
 /// A number for a spreadsheet; one that is not known leaves its cell empty.

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::plot::{Axis, Chart, Look, Series};
-use super::verification::{BAND, percent, quantile};
+use super::agreement::{self, BAND, percent, quantile};
 use super::{Answer, Table};
 use crate::explore::{Estimate, Fit};
 
@@ -62,19 +61,12 @@ pub fn answer(title: String, fit: &Fit) -> Answer {
     );
     let points =
         fit.residuals.iter().map(|residual| (residual.measured_seconds.0, residual.predicted_seconds.0)).collect();
-    let series = vec![Series::new("timings".to_owned(), points, Look::Marks, 1)];
-    let chart = Chart {
-        title: title.clone(),
-        x: Axis::new("measured time", "s"),
-        y: Axis::new("fitted time", "s"),
-        series,
-        band: Some(BAND),
-    };
+    let plot = agreement::plot(title.clone(), ["measured time", "fitted time"], "s", vec![("timings", points)]);
     Answer {
         title,
         findings,
         tables: vec![table],
-        plots: vec![chart.into()],
+        plots: vec![plot],
         assumptions: fit.assumptions.clone(),
         data: json!(fit),
         csv,

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a view computes nothing that a result does not already say.
 
+pub mod agreement;
 mod answer;
 pub mod comparison;
 pub mod counts;

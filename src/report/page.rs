@@ -62,8 +62,11 @@ fn excerpt(region: &RegionTime, lines: &[&str]) -> Vec<usize> {
             .find(|number| indent(lines[number - 1]) <= indent(lines[head - 1]));
         let is_closer = |number: usize| {
             ["}", "end"].iter().any(|word| lines[number - 1].trim_start().to_lowercase().starts_with(word))
+                && indent(lines[number - 1]) == indent(lines[head - 1])
         };
-        let end = closing.map_or(lines.len(), |number| if is_closer(number) { number } else { number - 1 });
+        let end = closing.map_or(lines.len(), |number| {
+            if is_closer(number) { number } else { (head..number).rfind(is_code).unwrap_or(head) }
+        });
         start..=if end - start < LONGEST_EXCERPT { end } else { (start + LINES_AFTER_A_LOOP).min(end) }
     };
     let shown: std::collections::BTreeSet<usize> = marked.into_iter().flat_map(extent).collect();
@@ -73,6 +76,10 @@ fn excerpt(region: &RegionTime, lines: &[&str]) -> Vec<usize> {
 fn annotated(region: &RegionTime, text: &str, total: Seconds) -> Markup {
     let lines: Vec<&str> = text.lines().collect();
     let numbers = excerpt(region, &lines);
+    let spaces = |number: &usize| {
+        lines[number - 1].find(|letter: char| letter != ' ').filter(|_| !lines[number - 1].starts_with('#'))
+    };
+    let margin = " ".repeat(numbers.iter().filter_map(spaces).min().unwrap_or(0));
     let nest = |number: usize| {
         region.loops.iter().find(|nest| {
             nest.file == region.file && nest.line as usize == number && nest.seconds > region.seconds * 1e-3
@@ -82,7 +89,7 @@ fn annotated(region: &RegionTime, text: &str, total: Seconds) -> Markup {
         div.scroll { table.source {
             @for (place, number) in numbers.iter().enumerate() {
                 @if place > 0 && numbers[place - 1] + 1 < *number { tr { td.line { "⋮" } td {} } }
-                tr.hot[nest(*number).is_some()] { td.line { (number) } td { code { (lines[number - 1]) } } }
+                tr.hot[nest(*number).is_some()] { td.line { (number) } td { code { (lines[number - 1].strip_prefix(&margin).unwrap_or(lines[number - 1])) } } }
                 @if let Some(nest) = nest(*number) {
                     tr.hot { td {} td.note { span {
                         b { (nest.seconds) " (" (share(nest.seconds, total)) "), bound by " (nest.bound) }
@@ -100,7 +107,7 @@ impl Page<'_> {
         html! {
             @for (place, region) in regions.iter().take(MOST_REGIONS).enumerate() {
                 details open[place < OPEN_REGIONS] {
-                    summary { b { (name(region)) } " " (region.seconds) " (" (share(region.seconds, total)) "), bound by " (region.bound) }
+                    summary { (place + 1) ". " b { (name(region)) } " " (region.seconds) " (" (share(region.seconds, total)) "), bound by " (region.bound) }
                     @if let Some(text) = (self.source)(&region.file) { (annotated(region, &text, total)) }
                     (resources(region).to_html())
                 }
@@ -148,7 +155,7 @@ impl Page<'_> {
                     (self.regions())
                     @if let Some(roofline) = &roofline {
                         h2 { "Roofline" }
-                        p { "A region has a mark for each level of memory that serves it, in the colour of that level's roof." }
+                        p { "A region has a mark for each level of memory that serves it, in the colour of that level's roof. The longest regions carry their numbers from above." }
                         div.figures { (figure(roofline)?) }
                     }
                     h2 { "Assumptions" }

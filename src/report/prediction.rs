@@ -88,8 +88,11 @@ pub fn answer(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Ans
             .chain(likely)
             .chain(faults.lines().filter_map(|line| line.strip_prefix("  - ")).map(str::to_owned))
             .collect(),
-        tables: vec![parts(prediction), regions(&regions_by_time, prediction.seconds)],
-        plots: vec![Bars::of_times(title(prediction), Vec::new(), rows).into()],
+        tables: vec![parts(prediction)],
+        plots: vec![
+            Bars::of_times(format!("Regions of {} on {}", prediction.model, prediction.machine), Vec::new(), rows)
+                .into(),
+        ],
         assumptions: prediction.assumptions.clone(),
         ..Answer::default()
     }

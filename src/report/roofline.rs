@@ -7,6 +7,8 @@ use crate::predict::{Prediction, Processor, RegionTime};
 
 /// How far the roofs reach beyond their ridges, as a factor of intensity.
 const REACH: f64 = 16.0;
+/// The longest regions have their rank beside their marks.
+const NUMBERED_REGIONS: usize = 5;
 const LEVELS: [&str; 4] = ["L1", "L2", "L3", "DRAM"];
 
 /// The roofs of the main processor of `machine`. A region of `prediction` has a mark for each level that serves it.
@@ -31,14 +33,18 @@ pub fn chart(machine: &Machine, prediction: Option<&Prediction>) -> Result<Plot>
         .collect();
     let is_on_main =
         |region: &&RegionTime| (region.runs_on == Processor::Gpu) == hardware.gpu.is_some() && region.flops > 0.0;
-    let marks = |level: &str| -> Vec<(f64, f64)> {
-        let regions = prediction.into_iter().flat_map(|prediction| &prediction.regions).filter(is_on_main);
-        let mark = |region: &RegionTime| {
-            let bytes =
-                region.resources.iter().find(|resource| resource.name == level)?.bytes.filter(|bytes| *bytes >= 1.0)?;
-            Some((region.flops / bytes, region.flops / region.seconds.0))
-        };
-        regions.filter_map(mark).collect()
+    let regions = prediction.map(super::prediction::by_time).unwrap_or_default();
+    let mark = |region: &RegionTime, level: &str| {
+        let bytes =
+            region.resources.iter().find(|resource| resource.name == level)?.bytes.filter(|bytes| *bytes >= 1.0)?;
+        is_on_main(&region).then(|| (region.flops / bytes, region.flops / region.seconds.0))
+    };
+    let marks = |level: &str| -> Vec<(f64, f64)> { regions.iter().filter_map(|region| mark(region, level)).collect() };
+    let tags = |level: &str| {
+        (1..=NUMBERED_REGIONS)
+            .zip(&regions)
+            .filter_map(|(rank, region)| Some((mark(region, level)?, rank.to_string())))
+            .collect()
     };
     let ridges =
         roofs.iter().flat_map(|roof| [double / roof.bandwidth.0 / REACH, single / roof.bandwidth.0 * REACH / 4.0]);
@@ -48,7 +54,7 @@ pub fn chart(machine: &Machine, prediction: Option<&Prediction>) -> Result<Plot>
     for (colour, roof) in roofs.iter().enumerate() {
         let slope = vec![(low, low * roof.bandwidth.0), (single / roof.bandwidth.0, single)];
         series.push(Series::new(format!("{} {}", roof.name, roof.bandwidth), slope, Look::Line, colour));
-        series.push(Series::new(String::new(), marks(roof.name), Look::Marks, colour));
+        series.push(Series::new(String::new(), marks(roof.name), Look::Marks, colour).tagged(tags(roof.name)));
     }
     let fastest = roofs.first().map_or(1.0, |roof| roof.bandwidth.0);
     for (name, peak, colour) in [("single", single, 6), ("double", double, 4)] {

@@ -51,6 +51,12 @@ impl Table {
         table.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
+    /// It as a Markdown table.
+    pub fn to_markdown(&self) -> String {
+        let rows = [self.headings()].into_iter().chain(self.rows.iter().cloned());
+        format!("{}\n", Builder::from_iter(rows).build().with(Style::markdown()))
+    }
+
     /// It as an HTML table.
     pub(super) fn to_html(&self) -> maud::Markup {
         let is_number = |column: usize| self.header.get(column).is_some_and(|heading| heading.starts_with('>'));

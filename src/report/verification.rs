@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::agreement::{self, percent, quantile};
 use super::plot::{Axis, Chart, Look, Plot, Series};
 use super::{Answer, Table, assumption_list, heading};
 use crate::error::Result;
@@ -12,8 +13,6 @@ use crate::verify::{Point, error};
 
 /// Timings whose median lies this far above their least were taken on a busy machine.
 const NOISY_SPREAD: f64 = 0.15;
-/// The band drawn around perfect agreement.
-pub(super) const BAND: f64 = 0.25;
 
 /// The points of one run of `verify`, with what is needed to repeat it.
 #[derive(Clone, Debug, Default)]
@@ -26,26 +25,6 @@ pub struct Verification {
     pub compiler: String,
     /// In the order measured.
     pub points: Vec<Point>,
-}
-
-/// An error as a percentage, or from a factor of two on as that factor.
-pub(super) fn percent(share: f64) -> String {
-    if share.abs() < 1.0 {
-        format!("{:+.1}%", 100.0 * share)
-    } else {
-        format!("{:.1}x too {}", 1.0 + share.abs(), if share > 0.0 { "high" } else { "low" })
-    }
-}
-
-/// The size of the error that a share of `errors` stay within.
-pub fn quantile(errors: impl Iterator<Item = f64>, share: f64) -> f64 {
-    let mut sizes: Vec<f64> = errors.map(f64::abs).collect();
-    sizes.sort_by(f64::total_cmp);
-    let place = share * sizes.len().saturating_sub(1) as f64;
-    sizes
-        .get(place as usize)
-        .zip(sizes.get(place.ceil() as usize))
-        .map_or(0.0, |(low, high)| low + (high - low) * place.fract())
 }
 
 impl Verification {
@@ -181,7 +160,7 @@ impl Verification {
                 .chain(self.findings().lines().filter(|line| !line.is_empty()).map(str::to_owned))
                 .collect(),
             tables: vec![self.rows()],
-            plots: vec![self.agreement_chart().into(), self.time_chart().into()],
+            plots: vec![self.agreement_chart(), self.time_chart().into()],
             assumptions: self.assumptions().to_vec(),
             ..Answer::default()
         }
@@ -283,7 +262,7 @@ impl Verification {
         }
     }
 
-    fn agreement_chart(&self) -> Chart {
+    fn agreement_chart(&self) -> Plot {
         let totals = self.points.iter().map(|point| (point.measurement.measured_seconds.0, point.predicted_seconds.0));
         let regions = self
             .points
@@ -291,17 +270,12 @@ impl Verification {
             .filter(|point| point.measurement.regions.len() > 1)
             .flat_map(|point| &point.measurement.regions)
             .map(|region| (region.measured_seconds.0, region.predicted_seconds.0));
-        let series = vec![
-            Series::new("whole".to_owned(), totals.collect(), Look::Marks, 1),
-            Series::new("one region".to_owned(), regions.collect(), Look::Rings, 0),
-        ];
-        Chart {
-            title: self.title(),
-            x: Axis::new("measured time", "s"),
-            y: Axis::new("predicted time", "s"),
-            series,
-            band: Some(BAND),
-        }
+        agreement::plot(
+            self.title(),
+            ["measured time", "predicted time"],
+            "s",
+            vec![("whole", totals.collect()), ("one region", regions.collect())],
+        )
     }
 
     /// Writes the data and the plots into `folder`.
@@ -309,6 +283,6 @@ impl Verification {
         crate::files::write(&folder.join(crate::verify::MEASUREMENTS), format!("{:#}\n", self.json()))?;
         crate::files::write(&folder.join("measurements.csv"), self.table().to_csv())?;
         Plot::from(self.time_chart()).save(folder, "time-against-size")?;
-        Plot::from(self.agreement_chart()).save(folder, "predicted-against-measured")
+        self.agreement_chart().save(folder, "predicted-against-measured")
     }
 }

@@ -28,6 +28,8 @@ pub(in crate::report) struct Series {
     points: Vec<(f64, f64)>,
     look: Look,
     colour: usize,
+    /// Short texts beside some of the points.
+    tags: Vec<((f64, f64), String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +53,11 @@ impl Series {
     pub fn new(name: String, mut points: Vec<(f64, f64)>, look: Look, colour: usize) -> Self {
         points.retain(|(x, y)| x.is_finite() && y.is_finite() && *y > 0.0);
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self { name, points, look, colour }
+        Self { name, points, look, colour, tags: Vec::new() }
+    }
+
+    pub fn tagged(self, tags: Vec<((f64, f64), String)>) -> Self {
+        Self { tags, ..self }
     }
 }
 
@@ -107,6 +113,10 @@ impl Chart {
                 .filter(|spot| spot.0.is_finite())
                 .collect();
             draw_series(canvas, &spots, series.look, COLOURS[series.colour % COLOURS.len()])?;
+            for (point, tag) in &series.tags {
+                let (across, down) = spot(x.position(point.0), y.position(point.1));
+                canvas.text(tag, (across + 6.0, down + 8.0), 13.0, HPos::Left)?;
+            }
         }
         Ok(())
     }

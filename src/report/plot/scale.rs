@@ -72,7 +72,7 @@ impl Scale {
 
 /// A tick's value, without trailing zeros.
 pub(in crate::report) fn label(value: f64, unit: &str) -> String {
-    if unit.is_empty() && value.abs() < 1e5 && (value == 0.0 || value.abs() >= 1e-4) {
+    if unit.is_empty() && value.abs() < 1e4 && (value == 0.0 || value.abs() >= 1e-4) {
         return format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned();
     }
     let is_binary = unit == "B" && value % 1024.0 == 0.0 && value % 1000.0 != 0.0;

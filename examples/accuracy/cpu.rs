@@ -1,0 +1,129 @@
+//! Times the kernels at sizes from the L2 cache to memory, on one thread and on all.
+
+use std::collections::BTreeMap;
+
+use tremula::error::{Error, Result};
+use tremula::explore::Study;
+use tremula::files;
+use tremula::flow::{Application, Settings};
+use tremula::machine::calibrate::Silent;
+use tremula::machine::{Cpu, HOST, Machine};
+use tremula::project::Input;
+use tremula::units::Seconds;
+use tremula::verify::{Measurement, Options, Trial};
+
+use crate::summary::{Case, HELD_OUT, Summary, TUNED};
+use crate::{Kernel, in_checkout, kernels, size_within};
+
+const MACHINE: &str = "reports/cpu/machine.yaml";
+const MEASUREMENTS: &str = "reports/cpu/measurements.csv";
+/// A size is lowered until one call is predicted to take no longer.
+const LONGEST_CALL: Seconds = Seconds(0.25);
+const BUDGET: Seconds = Seconds(0.08);
+/// The least time of this many passes counts, as other tenants of a machine come and go.
+const PASSES: usize = 2;
+
+/// A kernel's name, `n` and the threads.
+type Run = (String, i64, u32);
+
+/// Data of half the L2, a power of two near an eighth of the last cache, and five times that cache.
+fn sizes(study: &Study, cpu: &Cpu) -> Result<Vec<i64>> {
+    let (second, last) = (cpu.l2.as_ref().unwrap_or(&cpu.l1).size.0, cpu.last_cache().size.0);
+    let longest = study.largest("n", &[tremula::explore::Budget::Time(LONGEST_CALL)], None)?.value;
+    let within = |bytes: f64| size_within(study, bytes).map(|size| size.min(longest));
+    Ok(vec![within(second / 2.0)?, 1 << within(last / 6.0)?.ilog2(), within(5.0 * last)?])
+}
+
+fn measure(kernel: &Kernel, machine: &Machine, cpu: &Cpu, times: &mut BTreeMap<Run, f64>) -> Result<()> {
+    let sources = Input::new([&kernel.path]).sources()?;
+    let (extraction, mut options) = (sources.extract()?, Options { budget: BUDGET, ..Options::default() });
+    let application = Application::new(extraction.model.clone())?;
+    options.predict.threads = Some(1);
+    for size in sizes(
+        &Study { application: &application, settings: &Settings::new(), machine, options: &options.predict },
+        cpu,
+    )? {
+        let settings = Settings::from([("n".to_owned(), size.into())]);
+        for threads in [1, cpu.cores] {
+            options.predict.threads = Some(threads);
+            let point = Trial::new(&extraction, &settings, machine, &options)?.run(&|| {})?;
+            if let Some(mismatch) = point.measurement.mismatch {
+                return Err(Error::new(format!("{}: {mismatch}", kernel.name)));
+            }
+            let least = times.entry((kernel.name.clone(), size, threads)).or_insert(f64::INFINITY);
+            *least = least.min(point.measurement.measured_seconds.0);
+            if point.prediction.threads.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn measure_all(kernels: &[Kernel]) -> Result<()> {
+    let machine = Machine::load(&[HOST], &[], &Silent)?;
+    let Machine::Hardware(host) = &machine else { return Err(Error::new("the host is not hardware")) };
+    let (cpu, mut times) = (host.cpu.as_ref().ok_or_else(|| Error::new("the host has no CPU"))?, BTreeMap::new());
+    for kernel in (0..PASSES).flat_map(|_| kernels) {
+        eprintln!("measuring {}", kernel.name);
+        measure(kernel, &machine, cpu, &mut times)?;
+    }
+    let rows: String = times
+        .iter()
+        .map(|((kernel, size, threads), seconds)| format!("{kernel},{size},{threads},{seconds:.4e}\n"))
+        .collect();
+    files::write(&in_checkout(MACHINE), host.to_yaml())?;
+    files::write(&in_checkout(MEASUREMENTS), format!("kernel,n,threads,seconds\n{rows}"))
+}
+
+pub fn summary(is_saved: bool) -> Result<Summary> {
+    let kernels = kernels()?;
+    if !is_saved {
+        measure_all(&kernels)?;
+    }
+    let (machine, path) =
+        (Machine::load(&[&in_checkout(MACHINE).to_string_lossy()], &[], &Silent)?, in_checkout(MEASUREMENTS));
+    let rows = csv::Reader::from_path(&path).and_then(|reader| reader.into_deserialize().collect());
+    let rows: Vec<(String, i64, u32, f64)> = rows.map_err(|cause| Error::io("read", &path, cause))?;
+    let mut cases = Vec::new();
+    for kernel in &kernels {
+        let application = Input::new([&kernel.path]).application()?;
+        for (_, size, threads, seconds) in rows.iter().filter(|row| row.0 == kernel.name) {
+            let options = tremula::predict::Options { threads: Some(*threads), ..Default::default() };
+            let prediction = tremula::predict::predict(
+                &application,
+                &Settings::from([("n".to_owned(), (*size).into())]),
+                &machine,
+                &options,
+            )?;
+            let point =
+                Measurement { measured_seconds: Seconds(*seconds), ..Measurement::default() }.beside(prediction);
+            cases.push(Case {
+                kernel: kernel.name.clone(),
+                setting: format!("n = {size}, {threads} thread{}", if *threads == 1 { "" } else { "s" }),
+                group: if kernel.is_held_out { HELD_OUT } else { TUNED },
+                predicted: point.predicted_seconds.0,
+                measured: *seconds,
+                is_within_interval: point.is_within_interval,
+                bound: point.bound,
+            });
+        }
+    }
+    Ok(Summary {
+        title: "CPU time against timed runs".to_owned(),
+        method: format!(
+            "`cargo run --release --example accuracy` times the {} kernels of `models/suite` and `models/held-out` on the\nmachine in [machine.yaml](machine.yaml), with `-O3 -march=native -fopenmp`, on one thread and on all. The data takes half\nthe L2, up to a sixth of the last cache with `n` a power of two, and five times that cache; `n` is lowered where one call\nwould take over {LONGEST_CALL}. A time is the least of all calls in {PASSES} passes.",
+            kernels.len()
+        ),
+        axes: ["measured time", "predicted time"],
+        unit: "s",
+        groups: [HELD_OUT, TUNED],
+        cases,
+    })
+}
+
+#[test]
+fn saved_measurements_are_predicted_within_the_target() {
+    let summary = summary(true).unwrap();
+    assert!(summary.error(HELD_OUT, 0.5) <= 0.10 && summary.error(HELD_OUT, 0.9) <= 0.35);
+}
