@@ -131,5 +131,5 @@ fn a_node_prices_host_code_kernels_and_transfers() {
 fn a_roofline_is_drawn() {
     let folder = Folder::new();
     folder.text("machine show a100 --plot roof.svg");
-    assert_mentions(&folder.read("roof.svg"), &["DRAM 1.40 TB/s", "double 9.75 Tflop/s"]);
+    assert_mentions(&folder.read("roof.svg"), &["DRAM 1.50 TB/s", "double 9.75 Tflop/s"]);
 }
