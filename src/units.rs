@@ -63,6 +63,11 @@ pub const UNITS: [&str; 6] = ["B/s", "B", "Hz", "cycles", "s", "W"];
 /// Reads a number with an optional prefix and `unit`, such as `2.4GHz` or `512 KiB`.
 pub fn parse(text: &str, unit: &str) -> Result<f64, String> {
     let text = text.trim();
+    if let Some(value) =
+        text.strip_suffix(unit).unwrap_or(text).trim_end().parse().ok().filter(|value: &f64| value.is_finite())
+    {
+        return Ok(value + 0.0);
+    }
     let split = (1..=text.len()).rev().find_map(|end| Some((Number::parse(text.get(..end)?)?, text[end..].trim())));
     let fault =
         || format!("`{text}` is not an amount of {unit}; write a number with or without its unit, such as `1 {unit}`");

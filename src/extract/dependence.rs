@@ -94,7 +94,7 @@ type Reference<'a> = (&'a Access, Vec<&'a Loop>);
 /// Why the trips of `nest` may not run at once, if they may not.
 fn obstacle(nest: &Loop, symbols: &Symbols, context: &Context) -> Option<String> {
     let is_opaque = |node: &Node| {
-        matches!(node, Node::Event(Event::Note(_), _))
+        matches!(node, Node::Event(Event::Note(_) | Event::Repeats(_), _))
             || matches!(node, Node::Op(Op { kind: OpKind::Arithmetic { ty: crate::ir::Type::Void, .. }, .. }))
     };
     let needs_clause = |(id, role): &&(VarId, Role)| {

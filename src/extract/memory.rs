@@ -1,6 +1,7 @@
 //! The abstract memory: objects, the values known to be in them, and a journal to undo writes.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::skeleton::OpId;
 use crate::error::Location;
@@ -138,6 +139,8 @@ pub struct Memory {
     pub objects: Vec<Object>,
     cells: BTreeMap<Cell, Slot>,
     journal: Vec<(Cell, Option<Slot>)>,
+    /// The objects that have been read since each start of noting them, innermost last.
+    reads: RefCell<Vec<BTreeSet<ObjectId>>>,
 }
 
 impl Memory {
@@ -166,10 +169,27 @@ impl Memory {
     }
 
     pub fn get(&self, cell: &Cell) -> Option<&Slot> {
+        self.note_read(cell.0);
         self.cells.get(cell)
     }
 
+    fn note_read(&self, object: ObjectId) {
+        self.reads.borrow_mut().last_mut().into_iter().for_each(|read| read.extend([object]));
+    }
+
+    pub fn start_noting_reads(&mut self) {
+        self.reads.get_mut().push(BTreeSet::new());
+    }
+
+    pub fn finish_noting_reads(&mut self) -> BTreeSet<ObjectId> {
+        let read = self.reads.get_mut().pop().unwrap_or_default();
+        read.iter().for_each(|object| self.note_read(*object));
+        read
+    }
+
     pub fn set(&mut self, cell: Cell, slot: Option<Slot>) {
+        // What is overwritten counts as read: a write that changes nothing now may change something later.
+        self.note_read(cell.0);
         let old = self.put(cell.clone(), slot);
         self.journal.push((cell, old));
     }
@@ -183,6 +203,7 @@ impl Memory {
 
     /// The known cells of `object`, by offset.
     pub fn cells_of(&self, object: ObjectId) -> impl Iterator<Item = (&Poly, &Slot)> {
+        self.note_read(object);
         self.cells
             .range((object, Poly::ZERO)..(ObjectId(object.0 + 1), Poly::ZERO))
             .map(|((_, offset), slot)| (offset, slot))
@@ -201,6 +222,19 @@ impl Memory {
     /// The present point in the journal.
     pub fn mark(&self) -> usize {
         self.journal.len()
+    }
+
+    /// The objects of which something else is known than at `mark`.
+    pub fn changed_since(&self, mark: usize) -> impl Iterator<Item = ObjectId> {
+        let before: BTreeMap<&Cell, &Option<Slot>> =
+            self.journal[mark..].iter().rev().map(|(cell, old)| (cell, old)).collect();
+        fn known(slot: Option<&Slot>) -> Option<&Known> {
+            slot.map(|slot| &slot.value.known)
+        }
+        before
+            .into_iter()
+            .filter(|(cell, old)| known(self.cells.get(cell)) != known(old.as_ref()))
+            .map(|(cell, _)| cell.0)
     }
 
     /// Returns to `mark`, and tells what had changed since.

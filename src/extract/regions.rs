@@ -1,6 +1,6 @@
 //! Makes every loop part of exactly one region, unless it only repeats regions.
 
-use super::skeleton::{self, Node, Region, Scope, ScopeKind};
+use super::skeleton::{self, Event, Node, Region, Scope, ScopeKind};
 use crate::flow::Placement;
 
 pub(super) fn mark(nodes: &mut Vec<Node>) {
@@ -8,8 +8,9 @@ pub(super) fn mark(nodes: &mut Vec<Node>) {
 }
 
 fn marked(mut node: Node) -> Vec<Node> {
-    let holds_region =
-        node.children().into_iter().any(|body| skeleton::any(body, &|inner| inner.as_region().is_some()));
+    let holds_region = node.children().into_iter().any(|body| {
+        skeleton::any(body, &|inner| inner.as_region().is_some() || matches!(inner, Node::Event(Event::Repeats(_), _)))
+    });
     let placement = node.as_region().map(|region| region.placement);
     match node {
         // A scop around parallel regions adds nothing to them.

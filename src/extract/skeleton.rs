@@ -150,6 +150,8 @@ pub struct Scope {
 pub enum ScopeKind {
     /// One call of the function with this name.
     Call(String),
+    /// The steps that each [`Event::Repeats`] of this number stands for, and their function. They do not run here.
+    Shared(usize, String),
     Region(Region),
     /// A task, with what it reads (false) and writes (true).
     Task(Vec<((ObjectId, Poly), bool)>),
@@ -200,6 +202,8 @@ pub enum Event {
         tasks: Option<Poly>,
         demands: Vec<Given>,
     },
+    /// A call whose steps are those of a [`ScopeKind::Shared`].
+    Repeats(usize),
     /// Something could not be followed.
     Note(String),
 }
@@ -348,7 +352,7 @@ pub fn any(nodes: &[Node], test: &dyn Fn(&Node) -> bool) -> bool {
 }
 
 pub fn has_loop(nodes: &[Node]) -> bool {
-    any(nodes, &|node| matches!(node, Node::Loop(_)))
+    any(nodes, &|node| matches!(node, Node::Loop(_) | Node::Event(Event::Repeats(_), _)))
 }
 
 /// Removes, at any depth, the nodes for which `keep` fails; inner ones go first.

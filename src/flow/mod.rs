@@ -2,6 +2,7 @@
 //!
 //! Invariant: a flow knows no machine, and its polynomials hold only parameters and loop indices.
 
+mod condense;
 mod definitions;
 mod evaluate;
 mod random;
@@ -31,6 +32,8 @@ pub struct Flow {
     pub faults: Vec<(String, crate::error::Error)>,
     /// What is known of the parameters that were left symbolic.
     pub facts: Facts,
+    /// Whether each kernel of a very large call tree stands once, for all its calls, so that their order is lost.
+    pub is_condensed: bool,
 }
 
 /// An array.

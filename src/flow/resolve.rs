@@ -66,7 +66,8 @@ impl Evaluator<'_> {
             });
         }
         self.namespace = "";
-        Ok(Flow { steps, data, faults, facts: self.facts() })
+        let flow = Flow { steps, data, faults, facts: self.facts(), is_condensed: false };
+        if application.is_generated() { flow.condensed() } else { Ok(flow) }
     }
 }
 

@@ -170,7 +170,7 @@ impl Machine {
         }
         let mut hardware = parts.into_iter().reduce(Hardware::with).ok_or_else(|| Error::new("no machine is named"))?;
         hardware.complete()?;
-        Ok(Self::Hardware(Box::new(hardware.changed(&changes)?)))
+        Self::Hardware(Box::new(hardware)).changed(&changes)
     }
 
     /// It with `changes` made.

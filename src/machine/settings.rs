@@ -57,7 +57,21 @@ impl Hardware {
 
     /// The full key that the user's `key` stands for.
     pub fn full_key(&self, key: &str) -> Result<String> {
-        let own = figures(&self.to_tree(), "").into_iter().map(|(key, _)| key).filter(|key| key.contains('.'));
+        self.full_key_in(&self.to_tree(), key)
+    }
+
+    fn full_key_in(&self, tree: &Value, key: &str) -> Result<String> {
+        let at = |full: &&str| {
+            full.contains('.')
+                && full
+                    .split('.')
+                    .try_fold(tree, |inner, name| inner.get(name))
+                    .is_some_and(|found| !found.is_mapping() && !found.is_sequence())
+        };
+        if let Some(full) = [format!("{}{key}", self.main_prefix()).as_str(), key].into_iter().find(at) {
+            return Ok(full.to_owned());
+        }
+        let own = figures(tree, "").into_iter().map(|(key, _)| key).filter(|key| key.contains('.'));
         let keys: Vec<String> = own.chain(OPTIONAL.map(str::to_owned)).collect();
         let (wanted, main) = (key.to_lowercase().replace("host.", "cpu."), self.main_prefix());
         let whole = [format!("{main}{wanted}"), wanted.clone()]
@@ -82,8 +96,9 @@ impl Hardware {
     /// It with `changes` made.
     pub fn changed(&self, changes: &[Change]) -> Result<Self> {
         let mut tree = self.to_tree();
-        for change in changes {
-            let key = self.full_key(&change.key)?;
+        let keys: Vec<String> =
+            changes.iter().map(|change| self.full_key_in(&tree, &change.key)).collect::<Result<_>>()?;
+        for (key, change) in keys.iter().zip(changes) {
             let value = match (change.value.parse::<f64>(), change.value.parse::<bool>()) {
                 (Ok(number), _) if number.fract() == 0.0 && number.abs() < 1e15 => Value::from(number as i64),
                 (Ok(number), _) => Value::from(number),
@@ -108,7 +123,7 @@ impl Hardware {
                 after.core_dram.write = before.core_dram.write / ratio;
             }
         }
-        for key in changes.iter().filter_map(|change| self.full_key(&change.key).ok()) {
+        for key in keys {
             changed.assumptions.retain(|text| !text.contains(&format!("--set {key}=")));
             changed.cpu.iter_mut().filter(|_| key == "cpu.vector").for_each(|cpu| cpu.preferred_vector = None);
             changed.assumed.take_if(|assumed| *assumed == super::Assumed::Arithmetic && key == "cpu.vector");

@@ -122,7 +122,7 @@ pub(super) fn predict(
         fill_bytes: fills((0..costs.len()).filter(on_main).map(|id| &costs[id])),
         joules: hardware.power.map(|power| power.0 * seconds.0),
         regions,
-        transfer_faults: if generated && has_transfers {
+        transfer_faults: if generated && has_transfers && !flow.is_condensed {
             transfer_faults(&program, application, hardware)
         } else {
             Vec::new()
@@ -291,6 +291,7 @@ fn assumptions(
     };
     let general = [
         memory.capacity.filter(|capacity| needed > *capacity).map(|capacity| format!("the data takes {needed}, more than the machine's {capacity} of memory; it is predicted as if it fitted")),
+        flow.is_condensed.then(|| "the call tree is very large, so all calls of a function are taken to follow each other".to_owned()),
         program.loops.iter().any(|nest| !nest.bulk.is_empty()).then(|| bulk::ASSUMPTION.to_owned()),
         (hardware.gpu.is_some() && !uses_device).then(|| "no region is marked as parallel, so nothing runs on the GPU; mark loops with OpenACC or OpenMP".to_owned()),
         (hardware.network.is_none() && items().any(|item| matches!(item, Item::Transfer(Transfer { direction: Direction::BetweenNodes, .. })))).then(|| {

@@ -369,3 +369,37 @@ fn a_field_that_unseen_code_sets_in_a_loop_is_data_and_not_a_size() {
         void k(double *a) { for (int i = 0; i < 5; i++) { int n = next()->keys; for (int j = 0; j < n; j++) a[j] += 1; } }";
     assert_eq!(Folder::with("k.c", source).json("count k.c -p trips_k_2=3")["total"]["flops"], 15);
 }
+
+/// `depth` functions, each of which calls the one below twice.
+fn call_tree(leaf: &str, calls: &str, depth: usize) -> String {
+    let level = |k: usize| {
+        format!("void f{k}(int n, double *a, double *b) {{ {} }}\n", calls.replace("g(", &format!("f{}(", k - 1)))
+    };
+    format!(
+        "int width = 1;\nvoid f0(int n, double *a, double *b) {{\n{leaf}\n}}\n{}",
+        (1..=depth).map(level).collect::<String>()
+    )
+}
+
+#[test]
+fn a_deep_call_tree_is_counted_exactly_and_predicted() {
+    let leaf = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) a[i] += b[i];";
+    let flops = |source: String| {
+        crate::support::number(&Folder::with("k.c", source).json("count k.c -p n=100")["total"]["flops"])
+    };
+    for calls in ["g(n, a, b); g(n, a, b);", "g(n, a, b); g(n, b, a);"] {
+        assert_eq!(flops(call_tree(leaf, calls, 40)), 100.0 * 2_f64.powi(40));
+    }
+    assert_eq!(
+        flops(call_tree("a[0] += 1;", "for (int t = 0; t < 2; t++) g(n, a, b); g(n, a, b);", 20)),
+        3_f64.powi(20)
+    );
+    assert_eq!(flops(call_tree(leaf, "g(n, a, b); g(n + 1, a, b);", 20)), 110.0 * 2_f64.powi(20));
+    // Calls that change what later ones read are not alike.
+    let growing = "for (int i = 0; i < width; i++) a[i] += 1;\nwidth++;";
+    assert_eq!(flops(call_tree(growing, "g(n, a, b); g(n, a, b);", 11)), 2048.0 * 2049.0 / 2.0);
+    let time = |depth: usize| {
+        Folder::with("k.c", call_tree(leaf, "g(n, a, b); g(n, a, b);", depth)).seconds("k.c -p n=1e7 -m default-host")
+    };
+    crate::support::assert_close(time(40) / time(4), 2_f64.powi(36), 0.01);
+}

@@ -46,8 +46,10 @@ impl<'a> Interpreter<'a> {
         let mut hasher = DefaultHasher::new();
         self.occasion(call).hash(&mut hasher);
         let pending = std::mem::take(&mut self.pending);
-        let result = self.scope(ScopeKind::Call(function.name.clone()), function.span, &call.at, |this| {
-            this.invoke(function, hasher.finish(), values)
+        let result = self.once(function, &values, &call.at, |this| {
+            this.scope(ScopeKind::Call(function.name.clone()), function.span, &call.at, |this| {
+                this.invoke(function, hasher.finish(), values.clone())
+            })
         });
         self.pending = pending;
         result

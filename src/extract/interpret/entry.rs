@@ -86,6 +86,7 @@ pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
             _ => None,
         };
     let entry_arguments = entry.parameters.iter().filter_map(argument).collect();
+    interpreter.nodes.splice(0..0, std::mem::take(&mut interpreter.memos.bodies));
     let Interpreter { nodes, symbols, memory, inputs, bookkeeping, comparisons, region_label, .. } = interpreter;
     // The first test of a comparison is the one that every run of it passes.
     let comparisons =
@@ -213,6 +214,7 @@ impl<'a> Interpreter<'a> {
             is_whole_program: false,
             is_recording: false,
             is_modelling: false,
+            memos: Default::default(),
             loop_depth: 0,
             next_op: 0,
             steps: 0,

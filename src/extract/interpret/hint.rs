@@ -184,7 +184,7 @@ impl Interpreter<'_> {
                     access.is_replaced = true;
                     true
                 }
-                Node::Op(_) | Node::Event(Event::Given { .. } | Event::Note(_), _) => false,
+                Node::Op(_) | Node::Event(Event::Given { .. } | Event::Note(_) | Event::Repeats(_), _) => false,
                 Node::Event(Event::Transfer { .. }, _) => !states_transfers,
                 _ => true,
             });

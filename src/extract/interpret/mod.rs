@@ -15,6 +15,7 @@ mod expression;
 mod hint;
 mod layout;
 mod library;
+mod memo;
 mod messages;
 mod place;
 mod recurrence;
@@ -126,6 +127,7 @@ struct Interpreter<'a> {
     /// The `modelregion` that counts, and its label.
     model_region: Option<Location>,
     region_label: Option<String>,
+    memos: memo::Memos,
     loop_depth: usize,
     next_op: usize,
     steps: usize,

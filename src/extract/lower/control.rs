@@ -179,6 +179,14 @@ impl Lowering<'_> {
 
     fn grouped(&mut self, scope: &Scope) -> Vec<Statement> {
         let (marks, text) = match &scope.kind {
+            ScopeKind::Shared(number, name) => {
+                let call = match self.nodes(&scope.body).as_slice() {
+                    [call @ Statement { kind: StatementKind::Call(..), .. }] => call.clone(),
+                    body => self.kernel(name, or_nothing(body.to_vec())),
+                };
+                self.shared.insert(*number, call);
+                return Vec::new();
+            }
             ScopeKind::Call(_) if !skeleton::has_loop(&scope.body) => return self.nodes(&scope.body),
             ScopeKind::Call(name) if !self.in_region => return vec![self.call(name, scope)],
             ScopeKind::Call(text) | ScopeKind::Labelled(text) => (marker(), Some(text.as_str())),
@@ -241,14 +249,20 @@ impl Lowering<'_> {
         if !is_closed {
             return Statement::new(StatementKind::Group { parallel: false, body }, Some(label(&scope.at, Some(name))));
         }
-        let stem = vocabulary::model_name(name);
-        let known = self
-            .kernels
+        self.kernel(name, body)
+    }
+
+    /// The call of a kernel that has `body`, which is added unless the function `name` has it already.
+    fn kernel(&mut self, name: &str, body: Vec<Statement>) -> Statement {
+        let own = self.kernels_by_stem.entry(name.to_owned()).or_default();
+        let known = own
             .iter()
-            .find(|kernel| kernel.name.starts_with(&stem) && kernel.body == body)
+            .map(|place| &self.kernels[*place])
+            .find(|kernel| kernel.body == body)
             .map(|kernel| kernel.name.clone());
         let kernel = known.unwrap_or_else(|| {
             let name = self.names.unique(name);
+            own.push(self.kernels.len());
             self.kernels.push(Kernel::new(name.clone(), body));
             name
         });

@@ -35,6 +35,8 @@ pub(super) fn lower(run: &Run, options: &Options) -> (Model, HashMap<Symbol, Str
         open_loops,
         numbers,
         arrays,
+        shared: HashMap::new(),
+        kernels_by_stem: HashMap::new(),
         depends: Vec::new(),
         ratios: Vec::new(),
         tests_in_call: HashMap::new(),
@@ -78,6 +80,10 @@ struct Lowering<'a> {
     /// The operations whose results something needs.
     referenced: HashSet<OpId>,
     kernels: Vec<Kernel>,
+    /// The positions of the kernels of each function.
+    kernels_by_stem: HashMap<String, Vec<usize>>,
+    /// The call of each shared body.
+    shared: HashMap<usize, Statement>,
     /// By label.
     notes: IndexMap<String, Use>,
     /// The parameters that stand for what data decides, by line, kind and position on the line.

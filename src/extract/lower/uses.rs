@@ -98,6 +98,7 @@ impl Lowering<'_> {
             self.run.memory.object(*object).element.is_some() || self.run.memory.object(*object).bytes.is_some()
         };
         let usage = match event {
+            Event::Repeats(number) => return self.shared.get(number).cloned(),
             Event::Note(message) => {
                 self.note(at, message, vocabulary::NOTE, None);
                 return None;
