@@ -247,7 +247,7 @@ fn tallies(
 pub fn count(application: &Application, settings: &Settings, filters: &[Filter]) -> Result<Counts> {
     let parameters = Evaluator::new(application, settings, Symbolic::Unset)?.parameters();
     let open = OpenQuantities::new(application, settings)?;
-    let is_tractable = open.quantities().filter(|(_, kind, _)| *kind == OpenKind::Odds).count() <= MOST_SYMBOLIC_ODDS;
+    let is_tractable = open.by_name.values().filter(|(kind, _)| *kind == OpenKind::Odds).count() <= MOST_SYMBOLIC_ODDS;
     let tallied = |symbolic: Symbolic, unsummed: Unsummed| tallies(application, settings, symbolic, filters, unsummed);
     let symbolic_tallies = |symbolic, unsummed| is_tractable.then(|| tallied(symbolic, unsummed).ok()).flatten();
     // With the quantities that depend on data left as symbols, it shows which of them matter.
@@ -306,10 +306,18 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
         };
         keys.iter().map(|key| Ok(((*key).to_owned(), of_key(key)?))).collect()
     };
+    let twins: HashMap<_, _> = formulas
+        .iter()
+        .flat_map(|formulas| &formulas.regions)
+        .map(|(region, sum)| ((&region.at, &region.label), sum))
+        .collect();
+    let mentioned: std::collections::BTreeSet<_> = values.total.values().flat_map(Poly::symbols).collect();
     let mut regions = Vec::new();
     for (region, sum) in values.regions.iter().filter(|(_, sum)| sum.values().any(|amount| !amount.is_zero())) {
-        let twin = formulas.iter().flat_map(|formulas| &formulas.regions).find(|(other, _)| other == region);
-        regions.push(RegionCounts { amounts: amounts(sum, twin.map(|(_, sum)| sum))?, ..region.clone() });
+        regions.push(RegionCounts {
+            amounts: amounts(sum, twins.get(&(&region.at, &region.label)).copied())?,
+            ..region.clone()
+        });
     }
     let all_data = |flow: &Flow| flow.data.iter().map(|data| data.bytes.clone()).sum::<Option<Poly>>();
     let mut unvalued: Vec<Assumption> = faults
@@ -334,7 +342,7 @@ pub fn count(application: &Application, settings: &Settings, filters: &[Filter])
         peak_memory: crate::memory::peak(&values.flow),
         regions,
         assumptions: open
-            .assumptions(&|name| any_may_matter || values.total.values().any(|count| count.mentions(&name.into())))
+            .assumptions(&|name| any_may_matter || mentioned.contains(name))
             .into_iter()
             .chain(unvalued)
             .collect(),
@@ -354,7 +362,10 @@ fn representable(value: Option<Number>) -> Result<Option<Number>> {
 }
 
 /// The notes of a model, with the value in use for each quantity that depends on data and is not set.
-pub(crate) struct OpenQuantities(Vec<(crate::flow::Note, Option<Number>)>);
+pub(crate) struct OpenQuantities {
+    notes: Vec<(crate::flow::Note, Option<Number>)>,
+    by_name: indexmap::IndexMap<String, (OpenKind, Number)>,
+}
 
 impl OpenQuantities {
     pub fn new(application: &Application, settings: &Settings) -> Result<Self> {
@@ -370,30 +381,27 @@ impl OpenQuantities {
                 None => open.push((note, None)),
             }
         }
-        Ok(Self(open))
-    }
-
-    fn quantities(&self) -> impl Iterator<Item = (&str, OpenKind, &Number)> {
-        self.0.iter().filter_map(|(note, value)| {
-            note.open.as_ref().zip(value.as_ref()).map(|((name, kind), value)| (name.as_str(), *kind, value))
-        })
+        let quantity = |(note, value): &(crate::flow::Note, Option<Number>)| {
+            note.open.clone().zip(value.clone()).map(|((name, kind), value)| (name, (kind, value)))
+        };
+        Ok(Self { by_name: open.iter().filter_map(quantity).collect(), notes: open })
     }
 
     fn at_defaults(&self, count: &Poly) -> Option<Number> {
-        count
-            .bind(&mut |symbol| {
-                self.quantities().find(|(name, ..)| *name == &**symbol).map(|(_, _, value)| value.clone().into())
-            })
-            .as_number()
+        count.bind(&mut |symbol| self.by_name.get(&**symbol).map(|(_, value)| value.clone().into())).as_number()
     }
 
     /// The extremes over branches never and always taken. A count is linear in each, so they are set in turn.
     fn range(&self, count: &Poly) -> Option<(Number, Number)> {
         let extreme = |wants_most: bool| {
-            let branches =
-                self.quantities().filter(|(name, kind, _)| *kind == OpenKind::Odds && count.mentions(&(*name).into()));
-            let settled = branches.fold(count.clone(), |count, (name, ..)| {
-                let [never, always] = [0, 1].map(|odds| count.substitute(&name.into(), &Poly::int(odds)));
+            let mut branches: Vec<_> = count
+                .symbols()
+                .into_iter()
+                .filter(|name| matches!(self.by_name.get(&**name), Some((OpenKind::Odds, _))))
+                .collect();
+            branches.sort_by_key(|name| self.by_name.get_index_of(&**name));
+            let settled = branches.iter().fold(count.clone(), |count, name| {
+                let [never, always] = [0, 1].map(|odds| count.substitute(name, &Poly::int(odds)));
                 if (self.at_defaults(&always) > self.at_defaults(&never)) == wants_most { always } else { never }
             });
             self.at_defaults(&settled)
@@ -415,6 +423,6 @@ impl OpenQuantities {
                 ..stated
             })
         };
-        self.0.iter().filter_map(assumption).collect()
+        self.notes.iter().filter_map(assumption).collect()
     }
 }

@@ -151,7 +151,12 @@ impl Application {
 
     /// The model's name for the parameter that the user calls `name`.
     pub fn parameter_called(&self, name: &str) -> Result<&str> {
-        let found = self.parameter_names().find(|known| *known == name || vocabulary::source_name(known) == name);
+        let own = self.values.get_key_value(name).filter(|(_, value)| {
+            matches!(value.item.kind, DeclarationKind::Param(..)) && !name.starts_with("tremula_")
+        });
+        let found = own
+            .map(|(known, _)| known.as_str())
+            .or_else(|| self.parameter_names().find(|known| vocabulary::source_name(known) == name));
         found.ok_or_else(|| Error::unknown("parameter", name, self.parameter_names().map(vocabulary::source_name)))
     }
 

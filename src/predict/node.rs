@@ -87,7 +87,8 @@ pub(super) fn predict(
 
     let regions = regions(&program, &costs, &is_offloaded);
     let any_marked = regions.iter().any(|region| region.kind != Placement::Serial) && generated;
-    let on_main = |id: &LoopId| is_offloaded[*id] == is_offloaded.contains(&true);
+    let uses_device = is_offloaded.contains(&true);
+    let on_main = |id: &LoopId| is_offloaded[*id] == uses_device;
     let seconds = Timeline {
         program: &program,
         inclusive: &inclusive,

@@ -130,3 +130,15 @@ fn a_saved_model_gives_what_its_source_gives() {
         }
     }
 }
+
+#[test]
+fn an_array_lies_in_the_numa_domains_that_touch_it_first() {
+    let time = |initialisation: &str| {
+        let source = format!(
+            "#include <stdlib.h>\nint main(void) {{ long n = 1 << 28; double *a = malloc(8 * n);\n{initialisation}\nfor (long i = 0; i < n; i++) a[i] = i;\n#pragma omp parallel for\nfor (long i = 0; i < n; i++) a[i] *= 2; }}"
+        );
+        let prediction = Folder::with("k.c", source).json("predict k.c -m epyc-9654 --set domains=4");
+        crate::support::number(&prediction["regions"][1]["seconds"])
+    };
+    crate::support::assert_close(time("") / time("#pragma omp parallel for"), 4.0, 0.1);
+}

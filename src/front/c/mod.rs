@@ -113,9 +113,19 @@ struct Converter<'a> {
     depth: usize,
 }
 
+/// The parser searches its list of ranges at every word, so shorter gaps between them are blanked instead.
+const LONGEST_BLANKED: usize = 1024;
+
 impl Converter<'_> {
     fn parse(&mut self, text: &str, ranges: &[Range<usize>]) -> Result<Tree> {
-        let included = ranges.iter().enumerate().map(|(row, range)| tree_sitter::Range {
+        let (mut copy, mut joined) = (self.layout.disguise(text, ranges)?, Vec::<Range<usize>>::new());
+        for range in ranges {
+            match joined.last_mut().filter(|last| range.start - last.end <= LONGEST_BLANKED) {
+                Some(last) => copy[std::mem::replace(&mut last.end, range.end)..range.start].fill(b' '),
+                None => joined.push(range.clone()),
+            }
+        }
+        let included = joined.iter().enumerate().map(|(row, range)| tree_sitter::Range {
             start_byte: range.start,
             end_byte: range.end,
             start_point: Point::new(row, 0),
@@ -124,7 +134,7 @@ impl Converter<'_> {
         self.parser
             .set_included_ranges(&included.collect::<Vec<_>>())
             .map_err(|cause| Error::new(cause.to_string()))?;
-        self.parser.parse(self.layout.disguise(text, ranges)?, None).ok_or_else(|| Error::new("the parser stopped"))
+        self.parser.parse(copy, None).ok_or_else(|| Error::new("the parser stopped"))
     }
 
     /// The text from the start of `node` on, as it was before any disguise.

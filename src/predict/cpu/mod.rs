@@ -54,7 +54,13 @@ impl Model<'_> {
         let bound = longest(if core_time >= memory.seconds { &in_core } else { &memory.resources })
             .map(|resource| resource.name.clone())
             .unwrap_or_default();
-        let notes = compiled.notes.into_iter().chain(work.notes).chain(team.note(id)).collect();
+        let notes = compiled
+            .notes
+            .into_iter()
+            .chain(work.notes)
+            .chain(team.note(id))
+            .chain(self.traffic.placement(id))
+            .collect();
         let mut cost =
             Cost { seconds, bound, resources: [in_core, memory.resources].concat(), fills: memory.fills, notes };
         cost.add(ResourceTime::new("branches", on_busiest(work.mispredictions)));

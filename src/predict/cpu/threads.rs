@@ -26,7 +26,7 @@ impl Team {
     pub fn note(&self, id: LoopId) -> Option<String> {
         let excess = self.share * self.available - 1.0;
         (self.shared.is_some_and(|shared| shared <= id) && excess > 0.1)
-            .then(|| format!("the busiest thread has {}% more than an even share", rounded(excess * 100.0)))
+            .then(|| format!("the busiest thread has {} times an even share", rounded(1.0 + excess)))
     }
 }
 

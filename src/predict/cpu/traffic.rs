@@ -33,6 +33,8 @@ pub(super) struct Traffic<'a> {
     cpu: &'a Cpu,
     teams: &'a [Team],
     misses: Vec<Misses>,
+    /// The loop that touches each array first.
+    first_homes: Vec<Option<LoopId>>,
 }
 
 /// The traffic of one loop's own statements.
@@ -51,6 +53,19 @@ fn first_touches(reuses: &[Reuse]) -> f64 {
     reuses.iter().filter(|reuse| reuse.distance.is_infinite()).map(|reuse| reuse.lines).sum()
 }
 
+/// The share of an access's lines that no prefetcher brings in.
+fn scattered(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
+    let line = cpu.l1.line.0;
+    let mut run = access.bytes;
+    for stride in access.strides.iter().rev().filter(|stride| stride.bytes != 0.0) {
+        if access.is_random || stride.bytes.abs() > run + LONGEST_PREFETCHED_STRIDE * line {
+            return (LINES_TO_TRAIN * line / run).min(1.0);
+        }
+        run += stride.bytes.abs() * (program.loops[stride.of].mean_trips() - 1.0).max(0.0);
+    }
+    0.0
+}
+
 impl<'a> Traffic<'a> {
     pub fn new(program: &'a Program, cpu: &'a Cpu, teams: &'a [Team], is_offloaded: &[bool], cold: bool) -> Self {
         let shared = teams.iter().enumerate().filter(|(id, team)| team.shared == Some(*id) && team.threads > 1.0);
@@ -62,14 +77,20 @@ impl<'a> Traffic<'a> {
         let mut analysed: HashMap<(u64, bool), Vec<Profile>> = HashMap::new();
         let key = |line: Bytes, is_private: bool| (line.0 as u64, is_private && !one_thread.dealings.is_empty());
         let caches = cpu.caches();
-        for (line, is_private) in
-            caches.iter().map(|cache| key(cache.line, cache.shared_by == 1)).chain([key(cpu.tlb.page, true)])
-        {
+        // Pages cost time only where they are new or are not streamed through.
+        let counts_pages = program
+            .accesses
+            .iter()
+            .any(|access| program.arrays[access.array].is_fresh || scattered(program, cpu, access) > 0.0);
+        let pages = counts_pages.then(|| key(cpu.tlb.page, true));
+        for (line, is_private) in caches.iter().map(|cache| key(cache.line, cache.shared_by == 1)).chain(pages) {
             analysed.entry((line, is_private)).or_insert_with(|| {
                 reuse::analyse(program, line as f64, if is_private { &one_thread } else { &all_threads }, cold)
             });
         }
-        let mut traffic = Self { program, cpu, teams, misses: Vec::new() };
+        let mut first_homes = vec![None; program.arrays.len()];
+        program.accesses.iter().rev().for_each(|access| first_homes[access.array] = Some(access.home));
+        let mut traffic = Self { program, cpu, teams, misses: Vec::new(), first_homes };
         traffic.misses = program
             .accesses
             .iter()
@@ -89,7 +110,7 @@ impl<'a> Traffic<'a> {
                     misses.fresh_lines = first_touches(&profile.touched).min(misses.read[level])
                         * f64::from(program.arrays[access.array].is_fresh);
                 }
-                let pages = &analysed[&key(cpu.tlb.page, true)][id].touched;
+                let pages = pages.map_or(&[][..], |key| &analysed[&key][id].touched);
                 misses.pages = threads
                     * pages
                         .iter()
@@ -139,19 +160,6 @@ impl<'a> Traffic<'a> {
         latencies[0] + steps.sum()
     }
 
-    /// The share of an access's lines that no prefetcher brings in.
-    fn scattered(&self, access: &Access) -> f64 {
-        let line = self.cpu.l1.line.0;
-        let mut run = access.bytes;
-        for stride in access.strides.iter().rev().filter(|stride| stride.bytes != 0.0) {
-            if access.is_random || stride.bytes.abs() > run + LONGEST_PREFETCHED_STRIDE * line {
-                return (LINES_TO_TRAIN * line / run).min(1.0);
-            }
-            run += stride.bytes.abs() * (self.program.loops[stride.of].mean_trips() - 1.0).max(0.0);
-        }
-        0.0
-    }
-
     pub fn of_loop(&self, id: LoopId) -> LoopTraffic {
         let (cpu, team, caches) = (self.cpu, &self.teams[id], self.cpu.caches());
         let own =
@@ -163,30 +171,32 @@ impl<'a> Traffic<'a> {
             let read = |misses: &Misses| {
                 served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()))
             };
-            let scattered: f64 = own().map(|(access, misses)| read(misses) * self.scattered(access)).sum();
+            let apart: f64 = own().map(|(access, misses)| read(misses) * scattered(self.program, cpu, access)).sum();
             let (streamed, written) = (
-                own().map(|(_, misses)| read(misses)).sum::<f64>() - scattered,
+                own().map(|(_, misses)| read(misses)).sum::<f64>() - apart,
                 own().map(|(_, misses)| served(&misses.written)).sum::<f64>(),
             );
             let line = caches[level - 1].line;
             let time = match caches.get(level) {
                 Some(cache) => {
-                    (cache.stream * streamed + cache.scatter * scattered + cache.write * written) * team.share
-                        / cpu.clock
+                    (cache.stream * streamed + cache.scatter * apart + cache.write * written) * team.share / cpu.clock
                 }
                 None => {
                     let widest = own().map(|(_, misses)| read(misses)).fold(f64::MIN_POSITIVE, f64::max);
-                    let alone = (MANY_STREAMS / ((streamed + scattered) / widest).clamp(1.0, MANY_STREAMS) - 1.0)
+                    let alone = (MANY_STREAMS / ((streamed + apart) / widest).clamp(1.0, MANY_STREAMS) - 1.0)
                         / (MANY_STREAMS - 1.0);
                     let per_line =
                         line / cpu.core_dram.many_streams * (1.0 - alone) + line / cpu.core_dram.one_stream * alone;
-                    let on_core =
-                        (per_line * streamed + cpu.core_dram.scatter * scattered + cpu.core_dram.write * written)
-                            * team.share;
+                    let on_core = (per_line * streamed + cpu.core_dram.scatter * apart + cpu.core_dram.write * written)
+                        * team.share;
                     let on_bus = cpu
                         .bus_bandwidth(team.threads)
-                        .map_or(Seconds(0.0), |bus| line * (streamed + scattered).max(written) / bus);
-                    on_core.max(on_bus).max(self.shared_dram_time(line, streamed, scattered, written))
+                        .map_or(Seconds(0.0), |bus| line * (streamed + apart).max(written) / bus);
+                    let crowded: f64 = own()
+                        .map(|(access, misses)| read(misses) * f64::from(cpu.domains) / self.domains_of(access))
+                        .sum();
+                    let crowding = (crowded / (streamed + apart)).max(1.0).min(cpu.domains.into());
+                    on_core.max(on_bus).max(self.shared_dram_time(line, streamed, apart, written) * crowding)
                 }
             };
             let crossing: f64 = own().map(|(_, misses)| misses.read[level - 1] + misses.written[level - 1]).sum();
@@ -195,7 +205,7 @@ impl<'a> Traffic<'a> {
         }
         // A stream's own page misses are part of its calibrated bandwidth.
         let walks = cpu.tlb.miss
-            * own().map(|(access, misses)| misses.pages * self.scattered(access)).sum::<f64>()
+            * own().map(|(access, misses)| misses.pages * scattered(self.program, cpu, access)).sum::<f64>()
             * team.share
             / cpu.clock;
         resources.push(ResourceTime::new("TLB", walks));
@@ -209,6 +219,30 @@ impl<'a> Traffic<'a> {
                 .map(|(level, cache)| own().fold(0.0, |sum, (_, misses)| sum + misses.read[level]) * cache.line.0)
                 .collect(),
         }
+    }
+
+    /// The NUMA domains that hold an access's array: those of the threads that touch it first. Threads fill one domain
+    /// after another, and a caller is taken to have placed its arrays as they are used.
+    fn domains_of(&self, access: &Access) -> f64 {
+        let first = self.first_homes[access.array]
+            .filter(|_| self.program.arrays[access.array].is_fresh)
+            .unwrap_or(access.home);
+        (self.teams[first].threads * f64::from(self.cpu.domains) / f64::from(self.cpu.cores)).ceil()
+    }
+
+    /// What a reader should know of where the arrays of loop `id` lie.
+    pub fn placement(&self, id: LoopId) -> Option<String> {
+        let used = (self.teams[id].threads * f64::from(self.cpu.domains) / f64::from(self.cpu.cores)).ceil();
+        let access = self.program.loops[id]
+            .accesses()
+            .map(|access| &self.program.accesses[access])
+            .find(|access| self.domains_of(access) < used)?;
+        let name = &self.program.arrays[access.array].name;
+        Some(format!(
+            "`{name}` lies in {} of {} NUMA domains, where it was first touched",
+            self.domains_of(access),
+            self.cpu.domains
+        ))
     }
 
     /// The time that all threads' lines keep the memory itself busy.

@@ -143,6 +143,9 @@ impl Cover {
     }
 
     fn add(&mut self, patch: &Patch) -> f64 {
+        if self.0.iter().any(|known| known.holds(patch)) {
+            return 0.0;
+        }
         let (mut parts, mut fresh) = (vec![*patch], 0.0);
         let mut known: Vec<&Patch> =
             self.0.iter().filter(|known| known.meets(patch) && patch.common_fill(known) > 0.0).collect();

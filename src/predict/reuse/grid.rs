@@ -33,6 +33,8 @@ pub fn grids(program: &Program, line: f64) -> Vec<Grid> {
             inner.push((step, step * trips));
         }
     }
+    let mut accesses = vec![Vec::new(); program.arrays.len()];
+    program.accesses.iter().for_each(|access| accesses[access.array].push(access));
     let largest = program.arrays.iter().map(|array| array.bytes).fold(0.0, f64::max);
     let grid = |(array, mut steps): (usize, Vec<f64>)| {
         let known = program.arrays[array].bytes;
@@ -43,14 +45,14 @@ pub fn grids(program: &Program, line: f64) -> Vec<Grid> {
             let (best, last) = (alike.iter().rev().max_by_key(merit).unwrap_or(&alike[0]), pitches[pitches.len() - 1]);
             pitches.extend((best / last >= 1.5 && pitches.len() < DIMENSIONS).then(|| (best / last).round() * last));
         }
-        let own = program.accesses.iter().filter(|access| access.array == array);
+        let own: &Vec<&Access> = &accesses[array];
         let is_unsized = known == 0.0
-            || own.into_iter().any(|access| {
+            || own.iter().any(|access| {
                 !access.is_random
                     && reach(program, access) > known * 2.0
                     && access.offset.atoms().all(|atom| matches!(atom, crate::sym::Atom::Symbol(_)))
             });
-        let is_random = program.accesses.iter().any(|access| access.array == array && access.is_random);
+        let is_random = own.iter().any(|access| access.is_random);
         Grid {
             pitches,
             bytes: if !is_unsized {

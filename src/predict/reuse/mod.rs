@@ -10,12 +10,14 @@
 mod cover;
 mod grid;
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use self::cover::{Cover, Patch};
 use self::grid::Grid;
 use super::nest::{AccessId, Item, LoopId, Program};
 use crate::sym::Symbol;
+
+type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
 
 /// How many strata the outermost loop that needs them is cut into, then the next, and so on.
 const STRATA: [f64; 4] = [8.0, 4.0, 2.0, 1.0];
@@ -61,7 +63,7 @@ pub struct Dealing {
 /// Whose accesses a cache sees.
 #[derive(Default)]
 pub struct View {
-    pub dealings: HashMap<LoopId, Dealing>,
+    pub dealings: std::collections::HashMap<LoopId, Dealing>,
     /// Loops whose accesses go elsewhere.
     pub hidden: Vec<bool>,
     /// Loops before each run of which the cache is emptied.
@@ -188,7 +190,7 @@ impl Analysis<'_> {
         let is_hidden = self.view.hidden.get(id) == Some(&true);
         let mut covers: HashMap<(usize, bool), Cover> = HashMap::new();
         // For each array, the last item that touched it and how much of it that was.
-        let mut latest: indexmap::IndexMap<usize, (usize, f64)> = indexmap::IndexMap::new();
+        let mut latest: IndexMap<usize, (usize, f64)> = IndexMap::default();
         let (mut all, mut sizes, mut total): (Vec<Touch>, Vec<f64>, f64) = Default::default();
         for item in &nest.items {
             let mut touches = match item {
@@ -196,7 +198,7 @@ impl Analysis<'_> {
                 Item::Loop(inner) => self.whole(*inner, weight, depth),
                 _ => continue,
             };
-            let (size, mut by_array) = (volume(&touches), indexmap::IndexMap::<usize, f64>::new());
+            let (size, mut by_array) = (volume(&touches), IndexMap::<usize, f64>::default());
             let mut shared = Vec::new();
             for touch in &mut touches {
                 *by_array.entry(self.key(touch).0).or_default() += if touch.is_dirty { 0.0 } else { touch.first };
@@ -242,7 +244,7 @@ impl Analysis<'_> {
         }
         let strata = if self.slopes[id] { STRATA[depth.min(STRATA.len() - 1)].min(steps.floor()) } else { 1.0 };
         let mut covers: HashMap<(usize, bool), Cover> = HashMap::new();
-        let mut merged: indexmap::IndexMap<(AccessId, bool), Touch> = Default::default();
+        let mut merged: IndexMap<(AccessId, bool), Touch> = Default::default();
         let count = steps / strata;
         for stratum in 0..strata as usize {
             // A thread's share of a loop that changes is spread over all of it, as the mean of the threads.
