@@ -146,8 +146,12 @@ impl Error {
 }
 
 fn quoted_line(at: &Location) -> Option<String> {
-    let text = crate::files::read_text(Path::new(&*at.file)).ok()?;
-    let line = text.lines().nth(at.line.checked_sub(1)? as usize)?.trim_end();
+    let file =
+        Some(Path::new(&*at.file)).filter(|path| path.is_file()).and_then(|path| std::fs::File::open(path).ok())?;
+    let bytes =
+        std::io::BufRead::split(std::io::BufReader::new(file), b'\n').nth(at.line.checked_sub(1)? as usize)?.ok()?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let line = text.trim_end();
     (!line.is_empty() && line.len() <= LONGEST_QUOTED_LINE).then(|| line.to_owned())
 }
 

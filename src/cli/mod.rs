@@ -84,7 +84,7 @@ enum Command {
     Translate(translate::Translate),
     /// Builds and runs the program, checks its results and shows predicted beside measured
     #[command(after_help = "Example:\n  tremula verify stencil.c --vary n=64..4096:10:log --report report")]
-    Verify(verify::Verify),
+    Verify(Box<verify::Verify>),
     /// Lists, shows, imports, calibrates and exports machines
     #[command(subcommand, after_help = "Example:\n  tremula machine import gpgpusim.config -o gpu.yaml")]
     Machine(machine::Command),

@@ -209,10 +209,14 @@ impl Verify {
             let configured = conf
                 .target()?
                 .and_then(|target| if let Target::Kernels(dialect) = target { Some(dialect) } else { None });
-            let selection = conf.verified_kernels();
+            let (selection, backend) = (conf.verified_kernels(), self.backend.map_or(configured, Backend::dialect));
+            if backend.is_none() && !self.kernels.is_empty() {
+                return Err(Error::new("--kernels chooses what goes to a device")
+                    .help("add --backend opencl or --backend cuda"));
+            }
             Ok(Options {
                 predict: self.run.for_prediction(&self.input, conf)?,
-                backend: self.backend.map_or(configured, Backend::dialect),
+                backend,
                 kernels: if self.kernels.is_empty() { selection } else { Selection::Only(self.kernels.clone()) },
                 arguments: self.arguments.clone(),
                 launcher: self.launcher.as_ref().map(words).transpose()?.unwrap_or_default(),

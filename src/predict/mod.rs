@@ -71,9 +71,15 @@ pub fn predict(
             Prediction { parameters: evaluator.parameters(), ..prediction }
         }
     };
-    if !(prediction.seconds.0.is_finite() && prediction.seconds.0 >= 0.0) {
-        return Err(Error::new(format!("the model gives a time of {} s", prediction.seconds.0))
-            .help("check that the sizes are in range and that no amount is negative"));
+    let parts = prediction
+        .regions
+        .iter()
+        .flat_map(|region| region.resources.iter().map(|resource| resource.seconds).chain([region.seconds]));
+    if let Some(time) =
+        [prediction.seconds].into_iter().chain(parts).find(|time| !(time.0.is_finite() && time.0 >= 0.0))
+    {
+        return Err(Error::new(format!("the model gives a time of {} s", time.0))
+            .help("check that the sizes and the machine's figures are in range, and that no amount is negative"));
     }
     (prediction.model, prediction.machine) = (application.model().name.clone(), machine.name().to_owned());
     let own = application.with_own_settings(settings);

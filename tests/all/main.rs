@@ -5,6 +5,7 @@ mod aspen_language;
 mod bad_input;
 mod counts;
 mod directives;
+mod fuzz;
 mod languages;
 mod machines;
 mod manual;
