@@ -4,6 +4,7 @@ mod device;
 mod directives;
 mod edits;
 mod folder;
+mod limits;
 mod threads;
 mod uses;
 

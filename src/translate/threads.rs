@@ -176,12 +176,18 @@ impl Planner<'_> {
 
         let mut clauses: BTreeMap<VarId, String> = BTreeMap::new();
         let name = |id: VarId| &self.program.variable(id).name;
+        let atomic = uses::updated_atomically(self.program, statement);
+        let copies_scalars = around.iter().any(|outer| outer.construct == Construct::Compute(Compute::Kernels));
         let roles: BTreeSet<(VarId, u8, &str)> = nest
             .scalars
             .iter()
             .filter_map(|(id, role)| match role {
                 Role::Counter => None,
+                _ if atomic.iter().any(|key| key.0 == *id) => None,
                 Role::Private if uses::is_only_written(self.program, statement, &(*id, name(*id).clone())) => None,
+                Role::Private if copies_scalars && uses::wants_last_value(self.program, statement, *id) => {
+                    Some((*id, 3, ""))
+                }
                 Role::Private => Some((*id, 0, "")),
                 Role::Reduction(operator) => Some((*id, 1, *operator)),
                 Role::Carried => Some((*id, 2, "")),
@@ -194,6 +200,7 @@ impl Planner<'_> {
                     format!("private({})", name(id)),
                     format!("reduction({operator}:{})", name(id)),
                     format!("firstprivate({})", name(id)),
+                    format!("lastprivate({})", name(id)),
                 ][usize::from(rank)]
                 .clone(),
             );

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::ir::{Directive, Expr, ExprKind, Language, Program, Stmt, StmtKind, Type, VarId};
+use crate::ir::{Construct, Directive, Expr, ExprKind, Language, Program, Stmt, StmtKind, Type, VarId};
 
 /// A variable, or a chain of its fields, as C writes it.
 pub(super) type Key = (VarId, String);
@@ -113,4 +113,61 @@ pub(super) fn directives(statement: &Stmt) -> Vec<&Directive> {
         found.extend(if let StmtKind::Directed(directive, _) = &inner.kind { Some(&**directive) } else { None })
     });
     found
+}
+
+/// The scalars that it updates under `atomic`, without those that only capture a value.
+pub(super) fn updated_atomically(program: &Program, statement: &Stmt) -> Vec<Key> {
+    let mut found = Vec::new();
+    statement.for_each(&mut |inner| match &inner.kind {
+        StmtKind::Directed(directive, Some(body)) if directive.construct == Construct::Atomic => {
+            let mut read = Vec::new();
+            body.for_each_expr(&mut |expr| match &expr.kind {
+                ExprKind::Assign { target, operation: Some(_), .. } => read.extend([key_of(program, target)]),
+                _ => read.push(key_of(program, expr)),
+            });
+            let is_capture = |key: &Key| {
+                targets(body).len() > 1 && read.iter().filter(|other| other.as_ref() == Some(key)).count() == 1
+            };
+            found.extend(written(program, body).into_keys().filter(|key| !is_capture(key)));
+        }
+        _ => {}
+    });
+    found
+}
+
+/// The scalars from outside it that its threads write together: flags, and what is updated atomically.
+pub(super) fn shared_results(program: &Program, statement: &Stmt) -> Vec<Key> {
+    let atomic = updated_atomically(program, statement);
+    let is_result = |key: &Key| atomic.contains(key) || is_only_written(program, statement, key);
+    written(program, statement).into_keys().filter(|key| !program.variable(key.0).is_hidden && is_result(key)).collect()
+}
+
+/// Whether `id` is a temporary of the loop `statement` that its function reads next after that loop.
+pub(super) fn wants_last_value(program: &Program, statement: &Stmt, id: VarId) -> bool {
+    let (span, variable) = (statement.span, program.variable(id));
+    if variable.is_hidden || is_only_written(program, statement, &(id, variable.name.clone())) {
+        return false;
+    }
+    let mut next = None;
+    for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+        if body.any(&|inner| inner.span == span) {
+            body.for_each(&mut |later| {
+                let is_next = next.is_none() && later.span.start >= span.end;
+                if is_next && later.expressions().into_iter().any(|expr| mentions(expr, id)) {
+                    next = sets_first(later, id);
+                }
+            });
+        }
+    }
+    next == Some(false)
+}
+
+/// Whether it has a `break` or a `continue` of a loop around it.
+pub(super) fn jumps_out(statement: &Stmt) -> bool {
+    match statement.kind {
+        StmtKind::Break | StmtKind::Continue => true,
+        StmtKind::Loop(_) => false,
+        StmtKind::Switch(..) => statement.any(&|inner| matches!(inner.kind, StmtKind::Continue)),
+        _ => statement.children().into_iter().any(jumps_out),
+    }
 }

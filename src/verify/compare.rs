@@ -34,7 +34,7 @@ struct Record {
     region: usize,
     /// Elements between values.
     step: usize,
-    /// The size of a number in bytes, negated for an integer.
+    /// The size of a number in bytes, negated for an integer; 0 for scratch data, which is not compared.
     kind: i32,
     name: String,
     values: Vec<f64>,
@@ -71,6 +71,7 @@ pub(super) fn compare(
     loop {
         let mismatch = match (next_record(&mut expected), next_record(&mut actual)) {
             (None, None) => return Ok(Comparison { values, mismatch: None }),
+            (Some(_), Some(Record { kind: 0, .. })) => None,
             (Some(wanted), Some(found)) if wanted.name == found.name && wanted.values.len() == found.values.len() => {
                 values += wanted.values.iter().filter(|value| !value.is_nan()).count();
                 let place = wanted

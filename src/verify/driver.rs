@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::build::Harness;
 use super::instrument::leaves;
+use super::roles;
 use crate::aspen::vocabulary;
 use crate::error::{Error, Location, Result};
 use crate::extract::Run;
@@ -344,9 +345,13 @@ impl Driver<'_> {
             // What the function only reads is filled once.
             *(if self.written.contains(&object) || is_scalar { &mut self.fill } else { &mut self.set_up }) += &call;
             if self.written.contains(&object) || (is_scalar && matches!(array.origin, Provenance::Supplied(_))) {
+                let unless_scratch = match roles::feeds_others(&self.run.nodes, object) {
+                    true => format!(" && !__tremula_skips_scratch({start}, {bytes})"),
+                    false => String::new(),
+                };
                 let _ = writeln!(
                     self.record,
-                    "if ({bytes} > {offset}) __tremula_record(0, \"{}{}\", {part}, 0);",
+                    "if ({bytes} > {offset}{unless_scratch}) __tremula_record(0, \"{}{}\", {part}, 0);",
                     array.name, leaf.path
                 );
             }

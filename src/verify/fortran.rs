@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::build::Harness;
 use super::instrument::{regions, with_directives};
+use super::roles::{Stranded, label};
 use crate::ir::{Expr, ExprKind, Language, Program, Stmt, StmtKind, Type};
 use crate::translate::{Edits, statements_by_span};
 
 /// The call that records the variable which `target` is an element of, if its size can be asked for.
-fn array_record(program: &Program, region: usize, target: &Expr) -> Option<String> {
+fn array_record(program: &Program, region: usize, target: &Expr, stranded: &Stranded) -> Option<String> {
     let ExprKind::Element(data, _) = &target.kind else { return None };
     let variable = program.variable(data.root_variable()?);
     let is_whole = match &data.kind {
@@ -18,20 +19,21 @@ fn array_record(program: &Program, region: usize, target: &Expr) -> Option<Strin
         }
         _ => matches!(variable.ty, Type::Array(_, Some(_))) || variable.declared_length.is_some(),
     };
-    is_whole.then(|| record(region, &variable.name, &format!("size({}, kind=8)", variable.name), &target.ty)).flatten()
+    let (name, is_stranded) = (&variable.name, stranded.holds(program, target));
+    record(region, name, &format!("size({name}, kind=8)"), &target.ty, is_stranded).filter(|_| is_whole)
 }
 
-fn record(region: usize, name: &str, count: &str, ty: &Type) -> Option<String> {
+fn record(region: usize, name: &str, count: &str, ty: &Type, is_stranded: bool) -> Option<String> {
     let kind = match ty {
         Type::Real(bytes @ (4 | 8)) => i32::from(*bytes),
         Type::Integer(bytes @ ..=8, _) => -i32::from(*bytes),
         _ => return None,
     };
-    Some(format!("call tremula_record({region}, {name}, {count}, {kind}, '{name}')\n"))
+    Some(format!("call tremula_record({region}, {name}, {count}, {kind}, '{}')\n", label(name, is_stranded)))
 }
 
 /// The calls that record the arrays that a region assigns and the sums that it gathers.
-fn results(program: &Program, region: usize, statement: &Stmt) -> String {
+fn results(program: &Program, region: usize, statement: &Stmt, stranded: &Stranded) -> String {
     let (mut own, mut calls) = (BTreeSet::new(), BTreeSet::new());
     statement.for_each(&mut |inner| {
         if let StmtKind::Directed(directive, _) = &inner.kind {
@@ -41,12 +43,12 @@ fn results(program: &Program, region: usize, statement: &Stmt) -> String {
                 .iter()
                 .filter(|_| std::ptr::eq(inner, statement))
                 .map(|sum| program.variable(sum.variable));
-            calls.extend(sums.filter_map(|sum| record(region, &sum.name, "1_8", &sum.ty)));
+            calls.extend(sums.filter_map(|sum| record(region, &sum.name, "1_8", &sum.ty, false)));
         }
     });
     statement.for_each_expr(&mut |expr| match &expr.kind {
         ExprKind::Assign { target, .. } if target.root_variable().is_some_and(|id| !own.contains(&id)) => {
-            calls.extend(array_record(program, region, target))
+            calls.extend(array_record(program, region, target, stranded))
         }
         _ => {}
     });
@@ -55,7 +57,7 @@ fn results(program: &Program, region: usize, statement: &Stmt) -> String {
 
 pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) {
     let program = harness.extraction.program;
-    let statements = statements_by_span(program);
+    let (statements, stranded) = (statements_by_span(program), Stranded::new(&harness.extraction.run));
     for (timer, (span, _, placement)) in (1..).zip(regions(harness.extraction)) {
         let unit = &program.units[span.unit];
         // Nothing fits between a label or a one-line `if` and its statement.
@@ -65,7 +67,7 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) {
         let recorded = statements
             .get(&span)
             .filter(|_| placement.is_parallel())
-            .map(|statement| results(program, timer, statement));
+            .map(|statement| results(program, timer, statement, &stranded));
         let span = if placement.is_parallel() { span } else { with_directives(program, span, "!$omp simd") };
         edits.surround(
             span,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Harness;
+use super::roles::{Stranded, label};
 use crate::error::Location;
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Node};
@@ -15,6 +16,7 @@ pub(super) const DECLARATIONS: &str = "int __tremula_begin(int), __tremula_recor
     void __tremula_track(const volatile void *, unsigned long); void *__tremula_allocate(unsigned long, unsigned long); \
     void __tremula_record(int, const char *, const volatile void *, unsigned long, unsigned long, int, int); \
     void __tremula_fill(volatile void *, unsigned long, unsigned long, int, unsigned long, unsigned long, unsigned long); \
+    int __tremula_skips_scratch(const volatile void *, unsigned long); \
     void __tremula_drive(void (*)(void), void (*)(void), void (*)(void), double, unsigned long);";
 /// How many numbers of one record are filled and compared.
 const MOST_LEAVES: usize = 64;
@@ -68,7 +70,7 @@ pub(super) fn leaves(program: &Program, ty: &Type) -> Vec<Leaf> {
 }
 
 /// The calls that record `name`, a C expression of type `ty`.
-fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> String {
+fn record_calls(program: &Program, region: usize, name: &str, ty: &Type, is_stranded: bool) -> String {
     let (mut element, mut first, mut depth) = (ty, name.to_owned(), 0);
     while let Some(inner) = element.target() {
         depth += usize::from(matches!(inner, Type::Pointer(_)));
@@ -86,8 +88,9 @@ fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> Stri
             format!("(const volatile char *)(&{name} + 1) - (const volatile char *)({start})")
         };
         format!(
-            "__tremula_record({region}, \"{name}{}\", {start}, {bytes}, sizeof({first}), {}, {depth});",
-            leaf.path, leaf.kind
+            "__tremula_record({region}, \"{}\", {start}, {bytes}, sizeof({first}), {}, {depth});",
+            label(&format!("{name}{}", leaf.path), is_stranded),
+            leaf.kind
         )
     };
     leaves(program, element)
@@ -98,7 +101,13 @@ fn record_calls(program: &Program, region: usize, name: &str, ty: &Type) -> Stri
 }
 
 /// The calls that record the arrays that a region names and the sums that it gathers.
-fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeSet<VarId>) -> String {
+fn results(
+    program: &Program,
+    region: usize,
+    statement: &Stmt,
+    gathered: &BTreeSet<VarId>,
+    stranded: &Stranded,
+) -> String {
     let (mut own, mut sums) = (BTreeSet::new(), gathered.clone());
     statement.for_each(&mut |inner| match &inner.kind {
         StmtKind::Declare(id, _) => drop(own.insert(*id)),
@@ -121,7 +130,13 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
             own.insert(*id);
         }
     });
-    let mut named = BTreeMap::new();
+    let (mut named, mut lost) = (BTreeMap::new(), BTreeSet::new());
+    statement.for_each_expr(&mut |expr| match &expr.kind {
+        ExprKind::Assign { target, .. } if stranded.holds(program, target) => {
+            lost.extend(target.root_variable().map(|id| &program.variable(id).name))
+        }
+        _ => {}
+    });
     statement.for_each_expr(&mut |expr| {
         let is_result = |id: VarId| {
             !own.contains(&id)
@@ -135,7 +150,7 @@ fn results(program: &Program, region: usize, statement: &Stmt, gathered: &BTreeS
                 .map(|name| (name, &expr.ty)),
         );
     });
-    named.into_iter().map(|(name, ty)| record_calls(program, region, &name, ty)).collect()
+    named.into_iter().map(|(name, ty)| record_calls(program, region, &name, ty, lost.contains(&name))).collect()
 }
 
 /// `span` with the lines right before it that begin with `start`, which must stay next to their statement.
@@ -154,7 +169,7 @@ pub(super) fn with_directives(program: &Program, mut span: Span, start: &str) ->
 /// Adds the probes to `edits`, and gives the text to put at the end of each unit.
 pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
     let (program, run) = (harness.extraction.program, &harness.extraction.run);
-    let statements = statements_by_span(program);
+    let (statements, stranded) = (statements_by_span(program), Stranded::new(run));
     let mut gathered: BTreeMap<Span, BTreeSet<VarId>> = BTreeMap::new();
     skeleton::for_each(&run.nodes, &mut |node| {
         if let (Node::Scope(scope), Some(_)) = (node, node.as_region()) {
@@ -185,7 +200,7 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
         let recorded = statements
             .get(span)
             .filter(|_| placement.is_parallel() && harness.is_whole())
-            .map(|statement| results(program, timer, statement, &gathered[span]));
+            .map(|statement| results(program, timer, statement, &gathered[span], &stranded));
         edits.surround(
             with_directives(program, *span, "#"),
             format!("\n{{{}", timed(timer)),

@@ -60,10 +60,20 @@ impl Run {
         command.args(&words[1..]).args(&harness.arguments).envs(self.environment(folder));
         command.stdin(std::fs::File::open(&input).map_err(|cause| Error::io("read", &input, cause))?);
         // SAFETY: the closure makes only system calls that are safe after `fork`.
-        unsafe { command.pre_exec(raise_stack_limit) };
+        unsafe { command.pre_exec(raise_stack_limit).pre_exec(end_with_parent) };
         crate::process::run(&mut command, folder, harness.options.time_limit, tick)?;
         Ok(folder.join(&self.file))
     }
+}
+
+/// A program must not run on after a signal has ended this process.
+fn end_with_parent() -> std::io::Result<()> {
+    // SAFETY: the call takes no pointers.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM)
+    };
+    Ok(())
 }
 
 /// Programs keep large arrays on the stack, more so at sizes that their authors did not try.

@@ -13,6 +13,7 @@ mod measure;
 mod point;
 mod profile;
 mod recipe;
+mod roles;
 
 use std::path::Path;
 

@@ -224,11 +224,32 @@ void __tremula_record(int region, const char *name, const volatile void *start, 
     if (depth || count == 0 || recorded > MOST_VALUES) return;
     size_t step = (count - 1) / MOST_VALUES_OF_ARRAY * 2 + 1;
     fprintf(values, "%d %zu %zu %d %s\n", region, (count - 1) / step + 1, step, kind, name);
-    /* After a region, the newest values may be on the device. */
-    char *newest = offload_peek && region > 0 ? memcpy(__real_malloc(bytes), first, bytes) : NULL;
+    /* After a region, the newest values may be on the device, unless the name asks for the host's. */
+    char *newest = offload_peek && region > 0 && !strstr(name, "host copy") ? memcpy(__real_malloc(bytes), first, bytes) : NULL;
     if (newest) offload_peek(first, bytes, newest, size);
     for (size_t i = 0; i < count; i += step, recorded++) fwrite(&(double){number_at((newest ? newest : first) + i * stride, kind)}, sizeof(double), 1, values);
     __real_free(newest);
+}
+
+/* The data that has been on a device, and whether any of it was ever copied there or back. */
+static struct piece { const char *start, *end; int is_copied; } pieces[4096];
+static size_t piece_count;
+
+void __tremula_note_data(const char *start, long bytes, int is_copied) {
+    size_t i = 0;
+    while (i < piece_count && (pieces[i].start != start || pieces[i].end != start + bytes)) i++;
+    if (i == sizeof pieces / sizeof *pieces) return;
+    pieces[i] = (struct piece){start, start + bytes, pieces[i].is_copied || is_copied};
+    piece_count += i == piece_count;
+}
+
+/* If this array was only created on a device, records that it is not compared, with kind 0. */
+int __tremula_skips_scratch(const volatile void *array, size_t bytes) {
+    int is_created = 0, is_copied = piece_count == sizeof pieces / sizeof *pieces;
+    for (const struct piece *piece = pieces; piece < pieces + piece_count; piece++)
+        if (piece->start < (const char *)array + bytes && piece->end > (const char *)array) is_created = 1, is_copied |= piece->is_copied;
+    if (is_created && !is_copied) fputs("0 0 1 0 scratch\n", values);
+    return is_created && !is_copied;
 }
 
 /* What Fortran calls, with its arguments by reference and the length of a string last. */

@@ -121,16 +121,19 @@ impl Printer<'_, '_> {
         let flags =
             flags(&[(true, "TO"), (may_write(self.program, &key, statement), "FROM"), (is_promised, "PRESENT")]);
         let name = self.expression(&array.expr)?;
-        let call = match declared_count(self.program, &array.expr) {
+        let lines = match declared_count(self.program, &array.expr) {
             Some(count) => {
-                Some(format!("offload_map({name}, {name}, {} * sizeof *{name}, {flags});", self.atom(&count)?))
+                Some(vec![format!("offload_map({name}, {name}, {} * sizeof *{name}, {flags});", self.atom(&count)?)])
             }
-            None => extent::subscripts(self, &key, statement)
-                .map(|range| format!("offload_map_range({name}, {range}, sizeof *{name}, {flags});")),
+            None => extent::subscripts(self, &key, statement).map(|lines| {
+                [lines, vec![format!("offload_map_range({name}, used, sizeof *{name}, {flags});")]].concat()
+            }),
         };
-        call.into_iter().for_each(|call| {
-            self.line(format!("if (!offload_is_present({name}))\n{}    {call}", "    ".repeat(self.depth)))
-        });
+        if let Some(lines) = lines {
+            self.line(format!("if (!offload_is_present({name})) {{"));
+            lines.into_iter().for_each(|line| self.line(line));
+            self.line("}");
+        }
         Ok(())
     }
 }

@@ -73,7 +73,9 @@ pub(super) const RESERVED: &str = "kernel global local constant private generic 
     friend virtual try catch throw and or not xor auto int long short char float double signed unsigned const static \
     extern register struct union enum void if else for while do switch case default break continue return sizeof goto \
     inline restrict volatile typedef linux unix range trip cell old now span part blocks threads sqrt exp log pow fabs \
-    sin cos fmin fmax floor ceil round swapped";
+    sin cos fmin fmax floor ceil round swapped used arguments atomic_add atomicAdd blockIdx blockDim threadIdx gridDim";
+/// How the names end that are derived from those of variables.
+pub(super) const RESERVED_ENDINGS: [&str; 5] = ["_offset", "_trips", "_parts", "_address", "_range"];
 
 impl Dialect {
     pub(super) fn spelling(self) -> &'static Spelling {

@@ -28,6 +28,44 @@ fn binding(operation: BinaryOp) -> Binding {
     }
 }
 
+/// A signed sum as its other terms and the total of its constants.
+fn split(expr: &Expr) -> (Option<Expr>, i64) {
+    let is_signed = |part: &Expr| matches!(part.ty, Type::Integer(4 | 8, Sign::Signed));
+    match (&expr.kind, expr.constant(&|_| None).filter(|value| i32::try_from(*value).is_ok())) {
+        _ if !is_signed(expr) => (Some(expr.clone()), 0),
+        (ExprKind::Literal(_), Some(value)) => (None, value),
+        (ExprKind::Convert(operand), _) if is_signed(operand) && operand.ty.width() <= expr.ty.width() => {
+            let (rest, constant) = split(operand);
+            (rest.map(|rest| rest.converted(&expr.ty)), constant)
+        }
+        (ExprKind::Binary(operation @ (BinaryOp::Add | BinaryOp::Subtract), left, right), _)
+            if is_signed(left) && is_signed(right) =>
+        {
+            let ((left, first), (right, second), adds) = (split(left), split(right), *operation == BinaryOp::Add);
+            let constant = if adds { first + second } else { first - second };
+            match (left, right) {
+                (Some(left), Some(right)) => (Some(left.binary(*operation, right).converted(&expr.ty)), constant),
+                (None, Some(_)) if !adds => (Some(expr.clone()), 0),
+                (left, right) => (left.or(right).map(|rest| rest.converted(&expr.ty)), constant),
+            }
+        }
+        _ => (Some(expr.clone()), 0),
+    }
+}
+
+/// A sum with its constants gathered into one at its end.
+fn folded(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, ..) = expr.kind else { return None };
+    Some(match split(expr) {
+        (None, constant) => Expr { ty: expr.ty.clone(), ..Expr::integer(constant, &expr.at) },
+        (Some(rest), 0) => rest,
+        (Some(rest), constant) => {
+            let operation = if constant > 0 { BinaryOp::Add } else { BinaryOp::Subtract };
+            rest.binary(operation, Expr::integer(constant.abs(), &expr.at))
+        }
+    })
+}
+
 /// `steps` elements of type `ty` as a number of flat elements.
 fn flat_steps(steps: &Expr, ty: &Type) -> Result<Expr> {
     let row = element_count(ty, &steps.at)?;
@@ -56,6 +94,8 @@ impl Printer<'_, '_> {
     }
 
     fn operand(&mut self, expr: &Expr, least: Binding) -> Result<String> {
+        let folded = folded(expr);
+        let expr = folded.as_ref().unwrap_or(expr);
         let (text, own) = self.leaf(expr).map_or_else(|| self.compound(expr), |name| Ok((name, ATOM)))?;
         Ok(match () {
             _ if self.updated.as_ref() == Some(&text) => "now".to_owned(),

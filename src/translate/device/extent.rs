@@ -15,11 +15,13 @@ struct Walk<'w, 'f, 'a> {
     /// The range of each variable that the statement sets; `None` where it is not known.
     ranges: HashMap<VarId, Option<String>>,
     settings: HashMap<VarId, usize>,
+    /// The ranges that have been given names, in order.
+    named: Vec<(String, String)>,
     found: Vec<String>,
 }
 
-/// The range of the flat subscripts at which `statement` uses `array`, if all its uses are subscripts that can be bounded.
-pub(super) fn subscripts(host: &mut Printer, array: &Key, statement: &Stmt) -> Option<String> {
+/// Lines that set `used` to the range of the flat subscripts at which `statement` uses `array`, if all can be bounded.
+pub(super) fn subscripts(host: &mut Printer, array: &Key, statement: &Stmt) -> Option<Vec<String>> {
     let mut settings: HashMap<VarId, usize> = HashMap::new();
     for id in uses::targets(statement)
         .into_iter()
@@ -28,19 +30,57 @@ pub(super) fn subscripts(host: &mut Printer, array: &Key, statement: &Stmt) -> O
         *settings.entry(id).or_default() += 1;
     }
     let ranges = settings.keys().copied().chain(uses::declared(statement)).map(|id| (id, None)).collect();
-    let mut walk = Walk { host, array, ranges, settings, found: Vec::new() };
+    let mut walk = Walk { host, array, ranges, settings, named: Vec::new(), found: Vec::new() };
     walk.statement(statement)?;
-    walk.found.into_iter().reduce(|a, b| format!("range_union({a},\n            {b})"))
+    let (first, others) = walk.found.split_first()?;
+    let mut lines = vec![format!("range used = {first};")];
+    lines.extend(others.iter().map(|range| format!("used = range_union(used, {range});")));
+    for (name, range) in walk.named.iter().rev() {
+        if lines
+            .iter()
+            .any(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name))
+        {
+            lines.insert(0, format!("const range {name} = {range};"));
+        }
+    }
+    Some(lines)
 }
 
 impl Walk<'_, '_, '_> {
+    /// Gives `id` this range from here on, under a name.
+    fn set(&mut self, id: VarId, range: Option<String>) {
+        let name = range.map(|range| {
+            let stem = self.host.variable_name(id);
+            let mut names = (0..).map(|repeat| format!("{stem}{}_range", "_next".repeat(repeat)));
+            let name = names
+                .find(|name| self.named.iter().all(|(other, own)| other != name || *own == range))
+                .unwrap_or_default();
+            if self.named.iter().all(|(other, _)| *other != name) {
+                self.named.push((name.clone(), range));
+            }
+            name
+        });
+        self.ranges.insert(id, name);
+    }
+
+    /// The text of `expr`, if the statement does not change its value.
+    fn fixed(&mut self, expr: &Expr) -> Option<String> {
+        let varies =
+            self.ranges.keys().any(|id| uses::mentions(expr, *id)) || uses::reaches_memory(self.host.program, expr);
+        if varies { None } else { self.host.expression(expr).ok() }
+    }
+
     fn statement(&mut self, statement: &Stmt) -> Option<()> {
         if let Some(nest) = Counted::of(statement) {
             [&nest.first, &nest.last].into_iter().try_for_each(|bound| self.uses(bound))?;
             let (low, high) = if nest.descends { (&nest.last, &nest.first) } else { (&nest.first, &nest.last) };
-            let range =
-                self.range(low).zip(self.range(high)).map(|(low, high)| format!("range_between({low}, {high})"));
-            self.ranges.insert(nest.index, range);
+            let range = match self.fixed(low).zip(self.fixed(high)) {
+                Some((low, high)) => Some(format!("range_of({low}, {high})")),
+                None => {
+                    self.range(low).zip(self.range(high)).map(|(low, high)| format!("range_between({low}, {high})"))
+                }
+            };
+            self.set(nest.index, range);
             return self.statement(nest.body).map(|()| drop(self.ranges.insert(nest.index, None)));
         }
         statement.expressions().into_iter().try_for_each(|expr| self.uses(expr))?;
@@ -54,7 +94,7 @@ impl Walk<'_, '_, '_> {
         };
         if let Some((id, value)) = setting {
             let range = self.range(value);
-            self.ranges.insert(id, range);
+            self.set(id, range);
         }
         statement.children().into_iter().try_for_each(|child| self.statement(child))
     }
@@ -80,13 +120,12 @@ impl Walk<'_, '_, '_> {
     }
 
     fn range(&mut self, expr: &Expr) -> Option<String> {
-        let is_fixed =
-            !self.ranges.keys().any(|id| uses::mentions(expr, *id)) && !uses::reaches_memory(self.host.program, expr);
+        let fixed = if expr.ty.is_integer() { self.fixed(expr) } else { None };
         let mut of =
             |name: &str, a: &Expr, b: &Expr| Some(format!("range_{name}({}, {})", self.range(a)?, self.range(b)?));
         match &expr.kind {
             _ if !expr.ty.is_integer() => None,
-            _ if is_fixed => self.host.expression(expr).ok().map(|value| format!("range_of({value}, {value})")),
+            _ if fixed.is_some() => fixed.map(|value| format!("range_at({value})")),
             ExprKind::Variable(id) => self.ranges.get(id)?.clone(),
             ExprKind::Convert(operand) => self.range(operand),
             ExprKind::Unary(UnaryOp::Negate, operand) => of("difference", &Expr::integer(0, &expr.at), operand),

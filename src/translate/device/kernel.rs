@@ -5,7 +5,7 @@
 
 use super::dialect::{Dialect, Spelling};
 use super::loops::{Counted, Parallelism};
-use super::printer::{File, Input, Printer, refusal};
+use super::printer::{File, Input, Printer, listed, refusal};
 use crate::error::Result;
 use crate::ir::{Construct, Directive, Expr, ExprKind, Privacy, Program, Sign, Stmt, StmtKind, Type, VarId};
 use crate::translate::uses;
@@ -107,8 +107,16 @@ fn suits_a_block(program: &Program, parallelism: &Parallelism, body: &Stmt) -> b
             _ => !calls,
         }
     };
-    parallelism.shared(body).is_some()
-        || (outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child)))
+    if parallelism.inner(body).is_some() {
+        // Each thread has its own scalars, so the others would not see one that it sets.
+        let sums = parallelism.reductions(body, &[]);
+        let is_private =
+            |id: VarId| uses::directives(body).iter().flat_map(|own| &own.private).any(|(other, _)| *other == id);
+        return uses::shared_results(program, body)
+            .iter()
+            .all(|(id, _)| is_private(*id) || sums.iter().any(|(sum, _)| sum == id));
+    }
+    outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child))
 }
 
 /// Prints `statement` as the kernel `name`. Unless it is a parallel loop, one thread runs it.
@@ -121,7 +129,7 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
     };
     let sums = if loops.is_empty() { Vec::new() } else { parallelism.reductions(statement, &[region.directive]) };
     while let Some(inner) =
-        loops.last().and_then(|outer| parallelism.shared(outer.body)).filter(|inner| is_rectangular(inner, &loops))
+        loops.last().and_then(|outer| parallelism.inner(outer.body)).filter(|inner| is_rectangular(inner, &loops))
     {
         loops.push(inner);
     }
@@ -132,7 +140,7 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
     let has_own_arrays = private.iter().any(|(id, _)| program.variable(*id).ty.target().is_some());
     let per_block = !loops.is_empty()
         && !has_own_arrays
-        && parallelism.holds_shared(body)
+        && body.any(&|part| parallelism.inner(part).is_some())
         && suits_a_block(program, parallelism, body);
 
     let mut printer = Printer::new(file);
@@ -163,21 +171,7 @@ fn sort_scalars(
     private: &[(VarId, Privacy)],
 ) -> Result<Vec<VarId>> {
     let program = printer.program;
-    let mut atomic = Vec::new();
-    statement.for_each(&mut |inner| match &inner.kind {
-        StmtKind::Directed(directive, Some(body)) if directive.construct == Construct::Atomic => {
-            let mut read = Vec::new();
-            body.for_each_expr(&mut |expr| match &expr.kind {
-                ExprKind::Assign { target, operation: Some(_), .. } => read.extend([key_of(program, target)]),
-                _ => read.push(key_of(program, expr)),
-            });
-            let is_capture = |key: &Key| {
-                uses::targets(body).len() > 1 && read.iter().filter(|other| other.as_ref() == Some(key)).count() == 1
-            };
-            atomic.extend(uses::written(program, body).into_keys().filter(|key| !is_capture(key)));
-        }
-        _ => {}
-    });
+    let atomic = uses::updated_atomically(program, statement);
     let mut locals = Vec::new();
     printer.own.extend(loops.iter().map(|nest| nest.index));
     for (key, place) in uses::written(program, statement) {
@@ -249,9 +243,8 @@ impl Writer<'_> {
             .enumerate()
             .map(|(number, ty)| format!("    {}{ty} of_lanes{number}[{LARGEST_BLOCK}];\n", self.spelling.shared));
         Ok(format!(
-            "{} {name}({})\n{{\n{}{start}{}}}\n",
-            self.spelling.kernel,
-            parameters.join(", "),
+            "{}\n{{\n{}{start}{}}}\n",
+            listed(&format!("{} {name}(", self.spelling.kernel), &parameters, ")", 0),
             arrays.collect::<String>(),
             printer.text
         ))
@@ -345,7 +338,7 @@ impl Writer<'_> {
     fn on_block(&mut self, printer: &mut Printer, statement: &Stmt) -> Result<()> {
         let Spelling { lane, lanes, barrier, .. } = self.spelling;
         let (program, parallelism) = (printer.program, self.region.parallelism);
-        if let Some(nest) = parallelism.shared(statement) {
+        if let Some(nest) = parallelism.inner(statement) {
             let sums: Vec<(Expr, String)> = parallelism
                 .reductions(statement, &[])
                 .into_iter()
@@ -359,7 +352,7 @@ impl Writer<'_> {
                     .for_each(|start| printer.line(format!("if ({lane} > 0) {name} = {start};")));
             }
             let trips = printer.expression(&nest.trips())?;
-            printer.line(barrier);
+            printer.line_once(barrier);
             printer.line(format!("for (long part = {lane}; part < {trips}; part += {lanes}) {{"));
             Self::counter(printer, &nest, "part")?;
             printer.contents(nest.body)?;
@@ -371,7 +364,7 @@ impl Writer<'_> {
         if !matches!(statement.kind, StmtKind::Evaluate(_)) || !uses::targets(statement).iter().any(is_stored) {
             return printer.structured(statement, &mut |printer, inner| self.on_block(printer, inner));
         }
-        printer.line(barrier);
+        printer.line_once(barrier);
         printer.line(format!("if ({lane} == 0) {{"));
         printer.statement(statement)?;
         printer.line("}");

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use super::Translator;
 use super::kernel::{self, Kernel, Region};
-use super::printer::{File, Input, Printer};
+use super::printer::{File, Input, Printer, listed, refusal};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Compute, Construct, DataAction, Directive, Expr, Stmt, StmtKind};
+use crate::ir::{BinaryOp, Compute, Construct, DataAction, Directive, Expr, Program, Stmt, StmtKind, Type, VarId};
 use crate::translate::uses;
 use crate::translate::uses::{Key, key_of};
 
@@ -66,10 +66,10 @@ fn finish(
         }
         inputs.push(expr);
     }
-    let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+    parameters.extend(parameters.is_empty().then(|| "void".to_owned()));
+    let heading = listed(&format!("int {name}("), &parameters, ")", 0);
     let place = directive.at.brief().to_string().replace("*/", "* /");
-    let text =
-        format!("\n/* {place} */\nint {name}({parameters})\n{{\n{before}{}{after}    return 1;\n}}\n", host.text);
+    let text = format!("\n/* {place} */\n{heading}\n{{\n{before}{}{after}    return 1;\n}}\n", host.text);
     Ok((Function { name, inputs }, text))
 }
 
@@ -154,6 +154,7 @@ impl Translator<'_> {
             stem: name.trim_end_matches('_'),
             block: self.block,
             most_blocks: self.most_blocks,
+            is_split: self.parallelism.holds_shared(statement),
             arrays: Vec::new(),
         };
         host.with_locals(&[], statement, |host| launches.statement(host, statement))?;
@@ -188,6 +189,8 @@ struct Launches<'l, 'a> {
     stem: &'l str,
     block: u32,
     most_blocks: Option<u32>,
+    /// Whether the region has parallel loops, and so may be several kernels.
+    is_split: bool,
     /// The arrays that the kernels use.
     arrays: Vec<Input>,
 }
@@ -199,6 +202,15 @@ impl Launches<'_, '_> {
         let start = if let StmtKind::Loop(nest) = &statement.kind { nest.start.as_ref() } else { None };
         match &statement.kind {
             _ if parallelism.shared(statement).is_some() => self.launch(host, statement),
+            StmtKind::Declare(id, _) if matches!(program.variable(*id).ty, Type::Array(..)) => {
+                if reads_device(statement) {
+                    return Err(refusal("an array that starts with values from the device", &statement.at));
+                }
+                let name = host.variable_name(*id);
+                host.statement(statement)?;
+                host.line(format!("offload_map({name}, {name}, sizeof {name}, OFFLOAD_TO | OFFLOAD_ALWAYS);"));
+                Ok(())
+            }
             _ if !statement.any(&reads_device) && !parallelism.holds_shared(statement) => host.statement(statement),
             StmtKind::Declare(id, Some((value, _))) if value.ty.width().is_some() => {
                 let declaration = host.declare(*id)?;
@@ -208,11 +220,31 @@ impl Launches<'_, '_> {
             }
             _ if parallelism.holds_shared(statement)
                 && !reads_device(statement)
+                && !(matches!(statement.kind, StmtKind::Loop(_))
+                    && statement.children().into_iter().any(|child| jumps_by_data(program, child)))
                 && !start.is_some_and(|start| start.any(&reads_device)) =>
             {
                 host.structured(statement, &mut |host, inner| self.statement(host, inner))
             }
-            _ => self.launch(host, statement),
+            // So that it stays a jump of the host's.
+            StmtKind::Block(_) | StmtKind::If(..) if uses::jumps_out(statement) && !reads_device(statement) => {
+                host.structured(statement, &mut |host, inner| self.statement(host, inner))
+            }
+            _ => {
+                let is_used = |id: &VarId| {
+                    matches!(program.variable(*id).ty, Type::Array(..)) && uses::undeclared(statement).contains(id)
+                };
+                match self.region.directive.private.iter().find(|(id, _)| self.is_split && is_used(id)) {
+                    Some((id, _)) => Err(refusal(
+                        &format!(
+                            "a use of the private array `{}` outside the parallel loops",
+                            program.variable(*id).name
+                        ),
+                        &statement.at,
+                    )),
+                    None => self.launch(host, statement),
+                }
+            }
         }
     }
 
@@ -288,11 +320,10 @@ impl Launches<'_, '_> {
                 kernel::combined(&operator, &total, &format!("{total}_parts[part]"))
             ));
         }
-        let list = if arguments.is_empty() {
-            "NULL".to_owned()
-        } else {
-            format!("(offload_argument[]){{{}}}", arguments.join(", "))
-        };
+        let list = if arguments.is_empty() { "NULL" } else { "arguments" };
+        if !arguments.is_empty() {
+            host.line(listed("const offload_argument arguments[] = {", &arguments, "};", host.depth));
+        }
         host.line(format!(
             "offload_launch({}, blocks, threads, {}, {list}); /* {name} */",
             self.kernels.len(),
@@ -303,4 +334,11 @@ impl Launches<'_, '_> {
         self.kernels.push((name, text));
         Ok(())
     }
+}
+
+/// Whether a kernel for a part of `statement` would have to leave the loop around it, which then runs on one thread.
+fn jumps_by_data(program: &Program, statement: &Stmt) -> bool {
+    uses::jumps_out(statement)
+        && (statement.expressions().into_iter().any(|expr| uses::reaches_memory(program, expr))
+            || statement.children().into_iter().any(|child| jumps_by_data(program, child)))
 }

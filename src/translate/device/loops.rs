@@ -1,10 +1,13 @@
 //! Recognises the loops that threads can share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Node, Role};
-use crate::ir::{BinaryOp, Directive, Expr, ExprKind, Independence, Span, Stmt, StmtKind, Type, UnaryOp, VarId};
+use crate::ir::{
+    BinaryOp, Compute, Construct, Directive, Expr, ExprKind, Independence, Program, Span, Stmt, StmtKind, Type,
+    UnaryOp, VarId,
+};
 use crate::translate::uses;
 
 /// A loop whose counter goes from `first` towards `last`, which it may reach.
@@ -90,11 +93,14 @@ pub(super) struct Parallelism {
     /// Whether it is parallel in every call.
     decided: HashMap<Span, bool>,
     reductions: HashMap<Span, Vec<(VarId, &'static str)>>,
+    /// Loops with a plain `acc loop` that add into one element. Inside a parallel loop, one thread runs them.
+    accumulating: HashSet<Span>,
 }
 
 impl Parallelism {
     pub fn new(extraction: &Extraction) -> Self {
-        let mut found = Self { decided: HashMap::new(), reductions: HashMap::new() };
+        let mut found = Self { decided: HashMap::new(), reductions: HashMap::new(), accumulating: HashSet::new() };
+        let mut temporaries: HashMap<Span, Vec<VarId>> = HashMap::new();
         skeleton::for_each(&extraction.run.nodes, &mut |node| {
             if let Node::Loop(nest) = node {
                 *found.decided.entry(nest.span).or_insert(true) &= nest.sharing.is_parallel();
@@ -102,9 +108,42 @@ impl Parallelism {
                     if let Role::Reduction(operator) = role { Some((*id, *operator)) } else { None }
                 });
                 found.reductions.entry(nest.span).or_default().extend(sums);
+                let private = nest.scalars.iter().filter(|(_, role)| *role == Role::Private);
+                temporaries.entry(nest.span).or_default().extend(private.map(|(id, _)| *id));
             }
         });
+        for body in extraction.program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+            body.for_each(&mut |statement| found.restrict(extraction.program, statement, &temporaries));
+        }
         found
+    }
+
+    /// Notes where `statement` leaves the choice to the compiler, and threads would change its results.
+    fn restrict(&mut self, program: &Program, statement: &Stmt, temporaries: &HashMap<Span, Vec<VarId>>) {
+        let StmtKind::Directed(directive, Some(body)) = &statement.kind else { return };
+        let is_unspecific =
+            |own: &Directive| own.sharing.as_ref().is_none_or(|sharing| sharing.independence != Independence::Asserted);
+        if directive.sharing.is_some() && is_unspecific(directive) && accumulates(program, body.bare()) {
+            self.accumulating.insert(body.bare().span);
+        }
+        if directive.construct == Construct::Compute(Compute::Kernels) {
+            let private: Vec<_> = uses::directives(statement).into_iter().flat_map(|own| &own.private).collect();
+            body.for_each(&mut |part| {
+                let is_wanted = |id: &VarId| {
+                    private.iter().all(|(other, _)| other != id) && uses::wants_last_value(program, part, *id)
+                };
+                if matches!(part.kind, StmtKind::Loop(_))
+                    && temporaries.get(&part.span).into_iter().flatten().any(is_wanted)
+                {
+                    self.decided.insert(part.span, false);
+                }
+            });
+        }
+    }
+
+    /// The same as [`Self::shared`], for a loop inside a parallel one.
+    pub fn inner<'s>(&self, statement: &'s Stmt) -> Option<Counted<'s>> {
+        self.shared(statement).filter(|_| !self.accumulating.contains(&statement.bare().span))
     }
 
     /// `statement` as a parallel loop, if under its directives it is one. Those decide for a loop that is never reached.
@@ -151,4 +190,15 @@ pub(super) fn own_directives(statement: &Stmt) -> Vec<&Directive> {
         StmtKind::Block(body) if body.len() == 1 => own_directives(&body[0]),
         _ => Vec::new(),
     }
+}
+
+/// Whether every trip of the loop `statement` assigns to the same element, without `atomic`.
+fn accumulates(program: &Program, statement: &Stmt) -> bool {
+    let Some(nest) = Counted::of(statement) else { return false };
+    let mut varying = uses::declared(statement);
+    varying.extend(uses::written(program, statement).into_keys().map(|key| key.0));
+    let is_fixed =
+        |place: &&Expr| uses::key_of(program, place).is_none() && !varying.iter().any(|id| uses::mentions(place, *id));
+    uses::targets(nest.body).iter().any(is_fixed)
+        && uses::directives(statement).iter().all(|inner| inner.construct != Construct::Atomic)
 }

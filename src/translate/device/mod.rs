@@ -18,11 +18,11 @@ pub use self::dialect::Dialect;
 use self::launcher::Function;
 use self::loops::Parallelism;
 use self::printer::{File, refusal};
-use super::{Edits, Files, to_sequential, uses};
+use super::{Edits, Files, limits, to_sequential, uses};
 use crate::error::{Error, Location, Result};
 use crate::extract::Extraction;
 use crate::ir::{
-    Compute, Construct, DataAction, Directive, Expr, ExprKind, Language, Program, Span, Stmt, StmtKind, Storage,
+    Api, Compute, Construct, DataAction, Directive, Expr, ExprKind, Language, Program, Span, Stmt, StmtKind, Storage,
 };
 use crate::predict::{DEFAULT_BLOCK, Launch};
 
@@ -70,6 +70,7 @@ struct Translator<'a> {
 pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offloaded> {
     let (program, dialect, launch) = (extraction.program, choices.dialect, choices.launch);
     let bodies = || program.functions.values().filter_map(|function| function.body.as_ref().ok());
+    limits::check_calls(program, &[Api::OpenAcc, Api::OpenMp])?;
     let is_for_device =
         |directive: &&Directive| matches!(directive.construct, Construct::Compute(kind) if kind != Compute::Threads);
     let mut translator = Translator {
@@ -120,6 +121,14 @@ pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offl
         prototypes: translator.prototypes,
         files: files.map(|(name, text)| (name.to_owned(), text)).into(),
     })
+}
+
+/// What lines up the start of a directive with the code after it. The preprocessor moves directives to the margin.
+fn indent_of<'p>(program: &'p Program, statement: &Stmt) -> &'p str {
+    let (before, after) = program.units[statement.span.unit].text.split_at(statement.span.start);
+    let is_code = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '!']);
+    let line = after.lines().find(is_code).filter(|_| before.ends_with('\n')).unwrap_or_default();
+    &line[..line.len() - line.trim_start().len()]
 }
 
 /// `expr` as C for the host.
@@ -196,17 +205,27 @@ impl Translator<'_> {
     fn statement<'s>(&mut self, statement: &'s Stmt, around: &mut Vec<&'s Directive>, choices: &Choices) -> Result<()> {
         let (depth, end) = (around.len(), if self.is_fortran { "" } else { ";" });
         if let StmtKind::Directed(directive, body) = &statement.kind {
+            let program = self.host.program;
+            let indent = indent_of(program, statement);
+            if directive.api == Api::OpenAcc || matches!(directive.construct, Construct::Data(_)) {
+                limits::check_words(program, &[directive])?;
+            }
             around.push(directive);
             match (directive.construct, body) {
                 (Construct::Compute(_), _) if (choices.stays)(&directive.at) => {}
                 (Construct::Compute(kind), Some(body)) if kind != Compute::Threads || self.offloads_threads => {
+                    limits::check_words(program, &uses::directives(statement))?;
                     let function =
                         self.region_function(statement, directive, &around[..depth], (choices.timer)(statement.span))?;
                     let call = self.call(&function, statement.span)?;
                     match directive.condition {
-                        None => self.edits.replace_whole(statement.span, call + end),
+                        None => self.edits.replace_whole(statement.span, format!("{indent}{call}{end}")),
                         Some(_) if self.is_fortran => return Err(refusal("an `if` clause in Fortran", &directive.at)),
-                        Some(_) => self.edits.surround(body.span, format!("{{ if (!{call}) {{\n"), "\n} }"),
+                        Some(_) => self.edits.surround(
+                            body.span,
+                            format!("{{ if (!{call}) {{\n{indent}"),
+                            format!("\n{indent}}} }}"),
+                        ),
                     }
                     around.truncate(depth);
                     return Ok(());
@@ -216,9 +235,9 @@ impl Translator<'_> {
                         self.data_function(directive, closes).and_then(|function| self.call(&function, statement.span))
                     });
                     let (before, after) = if self.is_fortran {
-                        (opening?, format!("\n{}", closing?))
+                        (format!("{indent}{}", opening?), format!("\n{indent}{}", closing?))
                     } else {
-                        (format!("{{ {};", opening?), format!("\n{}; }}", closing?))
+                        (format!("{indent}{{ {};", opening?), format!("\n{indent}{}; }}", closing?))
                     };
                     self.edits.surround(statement.span, before, after);
                 }
@@ -227,7 +246,7 @@ impl Translator<'_> {
                 (Construct::Data(_) | Construct::Wait, None) => {
                     let function = self.data_function(directive, false)?;
                     let call = self.call(&function, statement.span)?;
-                    self.edits.replace(directive.span, format!("{call}{end}\n"));
+                    self.edits.replace(directive.span, format!("{indent}{call}{end}\n"));
                 }
                 _ => {}
             }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::dialect::{Dialect, RESERVED};
+use super::dialect::{Dialect, RESERVED, RESERVED_ENDINGS};
 use crate::error::{Error, Location, Result};
 use crate::ir::{BinaryOp, Expr, ExprKind, Program, RecordId, Type, VarId};
 use crate::translate::uses::{Key, key_of};
@@ -60,6 +60,23 @@ pub(super) fn refusal(what: &str, at: &Location) -> Error {
     Error::new(format!("cannot translate {what}")).at(at).help("rewrite it, or take the directive off its region")
 }
 
+/// `items` between `opening` and `closing`, wrapped where a line at this depth grows too long.
+pub(super) fn listed(opening: &str, items: &[String], closing: &str, depth: usize) -> String {
+    const WIDTH: usize = 110;
+    let (mut text, mut column) = (opening.to_owned(), 4 * depth + opening.len());
+    for (place, item) in items.iter().enumerate() {
+        if place > 0 && column + item.len() > WIDTH {
+            column = 4 * (depth + 2);
+            text += &format!(",\n{}", " ".repeat(column));
+        } else if place > 0 {
+            text += ", ";
+        }
+        text += item;
+        column += item.len() + 2;
+    }
+    text + closing
+}
+
 /// How many numbers or records a value of type `ty` holds, if it is an array.
 pub(super) fn element_count(ty: &Type, at: &Location) -> Result<Option<Expr>> {
     let Type::Array(inner, length) = ty else { return Ok(None) };
@@ -111,6 +128,13 @@ impl<'f, 'a> Printer<'f, 'a> {
         self.depth += usize::from(text.ends_with('{'));
     }
 
+    /// The same, unless it is the last line already.
+    pub fn line_once(&mut self, text: &str) {
+        if self.text.lines().next_back().is_none_or(|last| last.trim_start() != text) {
+            self.line(text);
+        }
+    }
+
     /// The qualifier of what lies in the device's memory.
     pub fn global(&self) -> &'static str {
         self.file.dialect.map_or("", |dialect| dialect.spelling().global)
@@ -127,6 +151,7 @@ impl<'f, 'a> Printer<'f, 'a> {
                 !self.names.values().any(|other| other == name)
                     && !self.program.sizes.contains_key(name)
                     && !RESERVED.split_whitespace().any(|word| word == name)
+                    && !RESERVED_ENDINGS.iter().any(|ending| name.ends_with(ending))
             };
             let name = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}"))).find(is_free);
             self.names.insert(key.clone(), name.unwrap_or(stem));

@@ -49,6 +49,11 @@ fn refusal(what: &str, at: &Location) -> Error {
 
 pub(super) fn convert(extraction: &Extraction, target: Target) -> Result<Files> {
     let program = extraction.program;
+    match target {
+        Target::OpenAcc => super::limits::check_calls(program, &[crate::ir::Api::OpenMp])?,
+        Target::OpenMp => super::limits::check_calls(program, &[crate::ir::Api::OpenAcc])?,
+        _ => {}
+    }
     let plans = super::threads::plans(extraction)?;
     let convert_unit = |unit: &crate::ir::Unit| {
         let (text, mut sites) = (Text::read(&unit.path)?, Vec::new());

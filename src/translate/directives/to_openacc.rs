@@ -91,6 +91,14 @@ impl Conversion<'_> {
         clauses.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
+    /// A clause for the scalars that the host's threads share, of which `parallel` would give each gang a copy.
+    fn shared_scalars(&self, own: &Directive, statement: &Stmt) -> String {
+        let mut listed = own.private.iter().map(|(id, _)| *id).collect::<Vec<_>>();
+        listed.extend(own.reductions.iter().map(|sum| sum.variable));
+        let shared = uses::shared_results(self.program, statement).into_iter().filter(|key| !listed.contains(&key.0));
+        shared.map(|key| format!(" copy({})", key.1.trim_start_matches('*'))).collect()
+    }
+
     /// Marks the functions that `statement` calls as routines.
     fn routines(&self, statement: &Stmt, found: &mut Vec<u32>) -> Result<()> {
         let mut calls = Vec::new();
@@ -158,6 +166,8 @@ impl Conversion<'_> {
         };
         let inherited = if name == Some("loop independent") {
             self.inherited(&site.around, site.directive, site.statement)
+        } else if name == Some("parallel loop") && words[0] != "target" {
+            self.shared_scalars(site.directive, site.statement)
         } else {
             String::new()
         };

@@ -42,9 +42,18 @@ impl Conversion<'_> {
     fn openmp_clauses(&self, line: &Line, clauses: &[Clause]) -> Result<(Vec<String>, Vec<String>)> {
         let (mut data, mut launch) = (Vec::new(), Vec::new());
         let (is_update, is_exit) = (clauses[0].name == "update", clauses[0].name == "exit");
+        let (inputs, outputs) = (items_of(clauses, "copyin")?, items_of(clauses, "copyout")?);
+        // OpenMP names an item once.
+        let both: Vec<&str> = inputs.into_iter().filter(|item| outputs.contains(item)).collect();
+        if !both.is_empty() {
+            data.push(format!("map(tofrom: {})", self.sections(&both.join(", "), self.site(line))?));
+        }
         for clause in clauses.iter().take_while(|clause| clause.name != "device_type") {
             let list = syntax::modified(clause.argument.unwrap_or_default())?.1;
-            let mapped = |kind: &str| self.sections(list, self.site(line)).map(|items| format!("{kind}{items})"));
+            let mapped = |kind: &str| {
+                let others: Vec<&str> = syntax::items(list)?.into_iter().filter(|item| !both.contains(item)).collect();
+                self.sections(&others.join(", "), self.site(line)).map(|items| format!("{kind}{items})"))
+            };
             let name =
                 clause.name.trim_start_matches("present_or_").replace("pcopy", "copy").replace("pcreate", "create");
             match name.as_str() {
@@ -69,6 +78,7 @@ impl Conversion<'_> {
                 other => return Err(refusal(&format!("the clause `{other}`"), &line.at)),
             }
         }
+        data.retain(|clause| !clause.ends_with(": )"));
         launch.dedup_by(|later, first| later.split('(').next() == first.split('(').next());
         Ok((data, launch))
     }
@@ -105,7 +115,7 @@ impl Conversion<'_> {
     }
 
     fn region(&mut self, line: &Line, clauses: &[Clause], plans: &Plans, offloads: bool) -> Result<Option<String>> {
-        let Some(Site { statement, directive, .. }) =
+        let Some(Site { statement, directive, around }) =
             self.site(line).filter(|site| matches!(site.directive.construct, Construct::Compute(_)))
         else {
             return Err(refusal("a region that these -D options leave out", &line.at)
@@ -136,10 +146,30 @@ impl Conversion<'_> {
                 return;
             };
             let plan = if self.is_fortran { plan.replacen("parallel for", "parallel do", 1) } else { plan.clone() };
-            let flags = uses::written(program, part)
-                .into_keys()
-                .filter(|key| uses::is_only_written(program, part, key))
-                .map(|key| format!("map(tofrom: {})", key.1));
+            // OpenMP gives a region its own copy of any scalar that no clause of its own names.
+            let lists = |clause: &str, name: &str| {
+                clause.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+            };
+            let mapped = around.iter().chain([directive]).flat_map(|outer| &outer.mappings);
+            let resident = mapped
+                .filter(|mapping| mapping.data.ty.width().is_some())
+                .filter_map(|mapping| uses::key_of(program, &mapping.data));
+            let resident = resident.filter(|key| uses::undeclared(part).contains(&key.0));
+            let scalars: indexmap::IndexSet<String> = uses::shared_results(program, part)
+                .into_iter()
+                .chain(resident)
+                .map(|key| key.1.trim_start_matches('*').to_owned())
+                .collect();
+            let is_listed = |name: &str| {
+                plan.split(' ').any(|clause| clause.contains('(') && !clause.starts_with("last") && lists(clause, name))
+                    || (is_one_loop
+                        && directive
+                            .mappings
+                            .iter()
+                            .any(|own| own.data.root_variable().is_some_and(|id| program.variable(id).name == name)))
+            };
+            let flags: Vec<String> =
+                scalars.iter().filter(|name| !is_listed(name)).map(|name| format!("map(tofrom: {name})")).collect();
             let own = data
                 .iter()
                 .filter(|clause| is_one_loop || clause.starts_with("if("))
@@ -184,4 +214,10 @@ fn is_serial_work(program: &crate::ir::Program, statement: &Stmt, is_shared: &dy
     !(is_shared(statement) && matches!(statement.kind, crate::ir::StmtKind::Loop(_)))
         && (statement.expressions().into_iter().any(|expr| uses::reaches_memory(program, expr))
             || statement.children().into_iter().any(|child| is_serial_work(program, child, is_shared)))
+}
+
+/// The items of the clauses whose names end in `name`.
+fn items_of<'c>(clauses: &[Clause<'c>], name: &str) -> Result<Vec<&'c str>> {
+    let lists = clauses.iter().filter(|clause| clause.name.ends_with(name)).filter_map(|clause| clause.argument);
+    Ok(lists.map(|list| syntax::items(syntax::modified(list)?.1)).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -15,7 +15,7 @@ static void check(cudaError_t status, const char *what) {
     if (status != cudaSuccess) offload_fail("%s in %s", cudaGetErrorString(status), what);
 }
 
-void device_start(void) {
+void device_start(int is_checking) {
     int count = 0;
     cudaError_t status = cudaGetDeviceCount(&count);
     if (count == 0) offload_fail("there is no CUDA device (%s)", cudaGetErrorString(status));

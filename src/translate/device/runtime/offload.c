@@ -12,6 +12,7 @@
 #define OBSERVER __attribute__((weak))
 OBSERVER void __tremula_device_time(int timer, int is_transfer, double seconds);
 OBSERVER void __tremula_pause(int is_paused);
+OBSERVER void __tremula_note_data(const char *start, long bytes, int is_copied);
 OBSERVER int __tremula_is_checking(void);
 OBSERVER int __tremula_is_timing(void);
 
@@ -41,6 +42,7 @@ static void pause_clock(int is_paused) {
     if (__tremula_pause) __tremula_pause(is_paused);
 }
 
+static int is_checking(void) { return __tremula_is_checking && __tremula_is_checking(); }
 static int is_timing(void) { return __tremula_is_timing && __tremula_is_timing(); }
 
 static int queue_number(long name) { return name == OFFLOAD_SYNCHRONOUS ? 0 : 1 + (unsigned long)(name + 1) % (DEVICE_QUEUES - 1); }
@@ -48,7 +50,7 @@ static int queue_number(long name) { return name == OFFLOAD_SYNCHRONOUS ? 0 : 1 
 void offload_at(const char *own_place, int own_timer, long name) {
     static int is_started;
     place = own_place, timer = own_timer, queue = queue_number(name);
-    if (!is_started) pause_clock(1), device_start(), atexit(offload_wait_all), pause_clock(0);
+    if (!is_started) pause_clock(1), device_start(is_checking()), atexit(offload_wait_all), pause_clock(0);
     is_started = 1;
 }
 
@@ -80,6 +82,7 @@ long offload_present_bytes(const void *base) {
 static void copy(const mapping *found, const void *start, long bytes, int to_device, int flags) {
     device_pointer device = {found->buffer, (const char *)start - found->start};
     if (device.offset + bytes > found->bytes) offload_fail("this section is only partly on the device");
+    if (is_checking()) __tremula_note_data(start, bytes, 1);
     int is_timed = is_timing() && !(flags & OFFLOAD_PRESENT);
     double seconds = device_copy(queue, device, (void *)start, bytes, to_device, is_timed);
     if (is_timed) __tremula_device_time(timer, 1, seconds);
@@ -102,7 +105,7 @@ void offload_enter(const void *base, const void *start, long bytes, int flags) {
         table = grown(table, mappings, sizeof *table);
         found = &table[mappings++];
         *found = (mapping){base, (char *)start, bytes, 0, device_allocate(bytes)};
-        if (__tremula_is_checking && __tremula_is_checking()) spoil(found->buffer, bytes);
+        if (is_checking()) spoil(found->buffer, bytes), __tremula_note_data(start, bytes, 0);
     }
     found->references++;
     if (flags & (OFFLOAD_TO | OFFLOAD_PRESENT) && (is_new || flags & OFFLOAD_ALWAYS)) copy(found, start, bytes, 1, flags);
@@ -132,6 +135,14 @@ static void remember(clause opened) {
 void offload_open(void) { remember((clause){NULL, NULL, -1, 0}); }
 
 void offload_map(const void *base, const void *start, long bytes, int flags) {
+    /* Clauses of one directive that name the same data, as `copyin(a) copyout(a)` do, act as one. */
+    for (clause *earlier = &open_clauses[clause_count - 1]; bytes > 0 && earlier->bytes >= 0; earlier--) {
+        if (earlier->start != start || earlier->bytes != bytes) continue;
+        const mapping *found = holding(start);
+        if (flags & ~earlier->flags & OFFLOAD_TO && (found->references == 1 || flags & OFFLOAD_ALWAYS)) copy(found, start, bytes, 1, flags);
+        earlier->flags |= flags & ~OFFLOAD_PRESENT;
+        return;
+    }
     offload_enter(base, start, bytes, flags);
     if (bytes > 0) remember((clause){base, start, bytes, flags});
 }
@@ -185,6 +196,7 @@ static int either_empty(range a, range b) { return a.least > a.most || b.least >
 static range around(long a, long b, long c, long d) { return (range){LESSER(LESSER(a, b), LESSER(c, d)), GREATER(GREATER(a, b), GREATER(c, d))}; }
 
 range range_of(long least, long most) { return (range){least, most}; }
+range range_at(long value) { return (range){value, value}; }
 range range_between(range a, range b) { return either_empty(a, b) ? NO_VALUES : (range){a.least, b.most}; }
 range range_sum(range a, range b) { return either_empty(a, b) ? NO_VALUES : (range){a.least + b.least, a.most + b.most}; }
 range range_difference(range a, range b) { return range_sum(a, (range){-b.most, -b.least}); }

@@ -55,6 +55,7 @@ void offload_launch(int kernel, long blocks, long threads, int count, const offl
 /* The least and the greatest value of a subscript, for arrays whose size no directive gives. */
 typedef struct { long least, most; } range;
 range range_of(long least, long most);
+range range_at(long value);
 range range_sum(range a, range b);
 range range_difference(range a, range b);
 range range_product(range a, range b);
@@ -72,7 +73,7 @@ void offload_map_range(const void *base, range subscripts, size_t width, int fla
 
 typedef struct { void *buffer; long offset; } device_pointer;
 void offload_fail(const char *format, ...) __attribute__((noreturn));
-void device_start(void);
+void device_start(int is_checking);
 void *device_allocate(size_t bytes);
 void device_free(void *buffer);
 void device_wait(int queue);

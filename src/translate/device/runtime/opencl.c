@@ -30,12 +30,17 @@ static void find_device(void) {
     offload_fail("there is no OpenCL device; install a driver, or PoCL to run on the CPU");
 }
 
-void device_start(void) {
+/* A CPU runs the threads of a block in order, which hides trips that depend on each other. */
+static const char BACKWARDS[] = "#define get_global_id(axis) (get_global_size(axis) - 1 - get_global_id(axis))\n"
+                                "#define get_local_id(axis) (get_local_size(axis) - 1 - get_local_id(axis))\n"
+                                "#define get_group_id(axis) (get_num_groups(axis) - 1 - get_group_id(axis))\n";
+
+void device_start(int is_checking) {
     cl_int status;
-    const char *source = kernel_source;
+    const char *sources[] = {is_checking ? BACKWARDS : "\n", kernel_source};
     find_device();
     context = clCreateContext(NULL, 1, &device, NULL, NULL, &status), check(status, "clCreateContext");
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
+    cl_program program = clCreateProgramWithSource(context, 2, sources, NULL, &status);
     if (clBuildProgram(program, 1, &device, "-w", NULL, NULL) != CL_SUCCESS) {
         static char log[1 << 20];
         clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
