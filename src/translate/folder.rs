@@ -96,7 +96,7 @@ fn makefile(program: &Program, dialect: Dialect, hosts: &Files) -> String {
         Dialect::OpenCl => (if has(Language::Cpp) { "$(CXX)" } else { "$(CC)" }, "device.o: kernels.cl\n", "-lOpenCL"),
         Dialect::Cuda => (
             "$(NVCC)",
-            "NVCC = nvcc\nNVCCFLAGS = -O3 -arch=native\nOBJECTS += kernels.o\n\ndevice.o: device.c\n\t$(NVCC) -c $<\n\nkernels.o: kernels.cu\n\t$(NVCC) $(NVCCFLAGS) -c $<\n",
+            "NVCC ?= nvcc\nNVCCFLAGS = -O3 -arch=native\nOBJECTS += kernels.o\n\ndevice.o: device.c\n\t$(NVCC) -c $<\n\nkernels.o: kernels.cu\n\t$(NVCC) $(NVCCFLAGS) -c $<\n",
             if has(Language::Fortran) { "-lgfortran" } else { "" },
         ),
     };

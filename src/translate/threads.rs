@@ -240,6 +240,7 @@ impl Planner<'_> {
         let uses_lanes = nest.sharing.lanes
             && !statement.children().iter().any(|child| child.has_loop())
             && within.is_empty()
+            && !super::device::accumulates(self.program, statement)
             && !clauses.values().any(|clause| clause.starts_with("first"));
         let construct = match (shares, uses_lanes) {
             (true, true) => "parallel for simd",

@@ -71,7 +71,7 @@ impl Bundle {
     pub fn finish(self, folder: &Path, model: &str) -> Result<()> {
         let goals: String = (1..=self.entries.len()).map(|number| format!(" point-{number}/done")).collect();
         let heading = "# Builds and measures each point, one at a time. Then give this folder to `tremula verify --results`.\n\
-            # LAUNCHER may name a command that starts each run, such as srun.\nSHELL = bash\nFC = gfortran\nNVCC = nvcc\nLAUNCHER =\n.NOTPARALLEL:\n";
+            # LAUNCHER may name a command that starts each run, such as srun.\nSHELL = bash\nFC = gfortran\nNVCC ?= nvcc\nLAUNCHER =\n.NOTPARALLEL:\n";
         files::write(&folder.join("Makefile"), format!("{heading}\nall:{goals}\n{}", self.rules))?;
         files::write(&folder.join("model.aspen"), model)?;
         files::write(

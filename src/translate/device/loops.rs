@@ -193,7 +193,7 @@ pub(super) fn own_directives(statement: &Stmt) -> Vec<&Directive> {
 }
 
 /// Whether every trip of the loop `statement` assigns to the same element, without `atomic`.
-fn accumulates(program: &Program, statement: &Stmt) -> bool {
+pub(in crate::translate) fn accumulates(program: &Program, statement: &Stmt) -> bool {
     let Some(nest) = Counted::of(statement) else { return false };
     let mut varying = uses::declared(statement);
     varying.extend(uses::written(program, statement).into_keys().map(|key| key.0));

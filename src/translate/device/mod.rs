@@ -17,6 +17,7 @@ use std::collections::HashSet;
 pub use self::dialect::Dialect;
 use self::launcher::Function;
 use self::loops::Parallelism;
+pub(super) use self::loops::accumulates;
 use self::printer::{File, refusal};
 use super::{Edits, Files, limits, to_sequential, uses};
 use crate::error::{Error, Location, Result};
