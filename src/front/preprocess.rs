@@ -115,11 +115,10 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
         let is_missing = error.message().contains("No such file") || error.message().contains("file not found");
         return Err(if is_missing { error.help("name the header's folder with -I") } else { error });
     }
-    Ok(Preprocessed {
-        text: String::from_utf8_lossy(&output.stdout).into_owned(),
-        markers: mirror.markers,
-        system_headers: mirror.system_headers,
-    })
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    // A header that no line marker names was left out by an `#if`. C++'s own are replaced by one of another name.
+    mirror.system_headers.retain(|name| !name.contains('.') || text.contains(&format!("/{name}\"")));
+    Ok(Preprocessed { text, markers: mirror.markers, system_headers: mirror.system_headers })
 }
 
 /// Just enough of C to find where a directive starts and ends.

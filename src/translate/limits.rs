@@ -1,7 +1,9 @@
 //! Refuses what the IR does not hold, and what a translation would therefore leave out.
 
+use super::device::host_text;
+use super::uses;
 use crate::error::{Error, Result};
-use crate::ir::{Api, Directive, ExprKind, Program, Stmt, library};
+use crate::ir::{Api, Directive, Expr, ExprKind, Loop, Program, Stmt, StmtKind, VarId, library};
 
 /// What the library routines that reach a device's data or queues have in their names.
 const DEVICE_ROUTINES: [&str; 15] = [
@@ -60,4 +62,41 @@ pub(super) fn check_words(program: &Program, directives: &[&Directive]) -> Resul
         }
     }
     Ok(())
+}
+
+/// Fortran reads all of an array expression or a `forall` before it assigns any of it, and the loop that stands for it
+/// does not. Fails if that may matter in `nest`, and `applies` holds for its counter.
+pub(super) fn check_overlap(program: &Program, nest: &Loop, applies: &dyn Fn(VarId) -> bool) -> Result<()> {
+    let Some(index) = nest.step.as_ref().and_then(Expr::root_variable).filter(|id| applies(*id)) else { return Ok(()) };
+    let moving_subscripts = |mut place: &Expr| {
+        let mut found = Vec::new();
+        while let ExprKind::Element(base, subscript) = &place.kind {
+            found.push(host_text(program, subscript).ok().filter(|_| uses::mentions(subscript, index)));
+            place = base;
+        }
+        found
+    };
+    for target in uses::targets(&nest.body).into_iter().filter(|target| uses::mentions(target, index)) {
+        let mut overlaps = false;
+        nest.body.for_each_expr(&mut |expr| {
+            overlaps |= matches!(expr.kind, ExprKind::Element(..))
+                && expr.ty.width().is_some()
+                && expr.root_variable() == target.root_variable()
+                && moving_subscripts(expr) != moving_subscripts(target)
+        });
+        if overlaps {
+            return Err(Error::new("cannot translate an array assignment that may read what it overwrites")
+                .at(&target.at)
+                .help("write it as a loop, or go through another array"));
+        }
+    }
+    Ok(())
+}
+
+/// The same for each `forall` in `statement`.
+pub(super) fn check_foralls(program: &Program, statement: &Stmt) -> Result<()> {
+    if let StmtKind::Loop(nest) = &statement.kind {
+        check_overlap(program, nest, &|_| program.text(statement.span).to_lowercase().starts_with("forall"))?;
+    }
+    statement.children().into_iter().try_for_each(|child| check_foralls(program, child))
 }

@@ -209,8 +209,8 @@ impl<'a> Harness<'a> {
         )
     }
 
-    /// Whether the user's selection of kernels leaves the region at this line on the host.
-    fn stays(&self, at: &Location) -> bool {
+    /// What a selection of kernels may call the region at this line.
+    fn names_of(&self, at: &Location) -> [String; 4] {
         let functions = self
             .extraction
             .program
@@ -224,8 +224,26 @@ impl<'a> Harness<'a> {
                 && (function.map_or(0, |function| function.at.line)..at.line).contains(&other.line)
         });
         let name = function.map_or("", |function| &function.name);
-        let names =
-            [at.line.to_string(), at.brief().to_string(), name.to_owned(), format!("{name}_kernel{}", earlier.count())];
+        [at.line.to_string(), at.brief().to_string(), name.to_owned(), format!("{name}_kernel{}", earlier.count())]
+    }
+
+    fn check_selection(&self) -> Result<()> {
+        let (Selection::Only(chosen) | Selection::Except(chosen)) = &self.options.kernels else { return Ok(()) };
+        let parallel =
+            instrument::regions(self.extraction).into_iter().filter(|(.., placement)| placement.is_parallel());
+        let statements = translate::statements_by_span(self.extraction.program);
+        let known: Vec<String> = parallel
+            .flat_map(|(span, at, _)| self.names_of(statements.get(&span).map_or(&at, |own| &own.at)))
+            .collect();
+        chosen
+            .iter()
+            .find(|name| !known.contains(name))
+            .map_or(Ok(()), |name| Err(Error::unknown("parallel region", name, &known)))
+    }
+
+    /// Whether the user's selection of kernels leaves the region at this line on the host.
+    fn stays(&self, at: &Location) -> bool {
+        let names = self.names_of(at);
         match &self.options.kernels {
             Selection::All => false,
             Selection::Only(chosen) => !chosen.iter().any(|name| names.contains(name)),
@@ -234,6 +252,7 @@ impl<'a> Harness<'a> {
     }
 
     fn offloaded(&self, dialect: Dialect) -> Result<translate::Offloaded> {
+        self.check_selection()?;
         let regions = instrument::regions(self.extraction);
         let size = |name: &str| {
             self.macro_value(name).and_then(Number::to_i64).or(self.extraction.program.sizes.get(name)?.value)

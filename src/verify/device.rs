@@ -19,6 +19,11 @@ const THREADS: f64 = 64.0 * 8192.0;
 const MULTIPLY_ADDS: f64 = 4096.0;
 const HOPS: f64 = 20_000.0;
 
+/// What a device says of itself is exact, and what is measured has four digits.
+fn rounded(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { format!("{value:.3e}") }
+}
+
 /// The first device of `dialect` as a machine.
 pub fn calibrate_device(dialect: Dialect, progress: &dyn Progress) -> Result<Machine> {
     const TASK: &str = "calibrating the device";
@@ -74,7 +79,8 @@ pub fn calibrate_device(dialect: Dialect, progress: &dyn Progress) -> Result<Mac
     hardware.name = "device".to_owned();
     hardware.description = facts.get(5).copied().unwrap_or_default().to_owned();
     hardware.sources = vec![format!(
-        "Its own description, and microbenchmarks of bandwidth, latency, arithmetic, launch and transfers in {dialect:?}"
+        "Its own description, and microbenchmarks of bandwidth, latency, arithmetic, launch and transfers in {}",
+        if dialect == Dialect::Cuda { "CUDA" } else { "OpenCL" }
     )];
     hardware.assumptions.retain(|text| !text.contains("link"));
     hardware
@@ -82,5 +88,5 @@ pub fn calibrate_device(dialect: Dialect, progress: &dyn Progress) -> Result<Mac
         .push(format!("what a core holds, its cache, division and special functions are as on the {TEMPLATE}"));
     hardware.power = None;
     Machine::Hardware(hardware)
-        .changed(&figures.map(|(key, value)| Change { key: key.to_owned(), value: format!("{value:.3e}") }))
+        .changed(&figures.map(|(key, value)| Change { key: key.to_owned(), value: rounded(value) }))
 }

@@ -61,7 +61,14 @@ impl Run {
         command.stdin(std::fs::File::open(&input).map_err(|cause| Error::io("read", &input, cause))?);
         // SAFETY: the closure makes only system calls that are safe after `fork`.
         unsafe { command.pre_exec(raise_stack_limit).pre_exec(end_with_parent) };
-        crate::process::run(&mut command, folder, harness.options.time_limit, tick)?;
+        crate::process::run(&mut command, folder, harness.options.time_limit, tick).map_err(|error| {
+            let messages = files::read_text(&folder.join("messages")).unwrap_or_default();
+            let start = messages.find("there is no CUDA device").or(messages.find("there is no OpenCL device"));
+            start.map_or(error, |start| {
+                Error::new(messages[start..].lines().next().unwrap_or_default())
+                    .help("to measure on another machine, use `verify` with --launcher or --bundle")
+            })
+        })?;
         Ok(folder.join(&self.file))
     }
 }

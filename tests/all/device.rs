@@ -90,3 +90,15 @@ fn a_launcher_starts_every_run() {
     assert_mentions(&folder.read("launched"), &["sequential", "parallel"]);
     assert_mentions(&folder.error(&format!("{command} no-such-launcher")), &["no-such-launcher"]);
 }
+
+#[test]
+#[ignore = "needs OpenCL"]
+fn only_the_chosen_regions_go_to_the_device() {
+    let folder = function(&format!(
+        "#pragma acc parallel loop\n{EACH} b[i] = 1;\n#pragma acc parallel loop\n{EACH} a[i] += a[i - 1];"
+    ));
+    let command = format!("verify k.c -p n=30 {ON_DEVICE} --kernels");
+    folder.text(&format!("{command} k.c:2"));
+    assert_mentions(&folder.error(&format!("{command} k_kernel1")), &["results differ"]);
+    assert_mentions(&folder.error(&format!("{command} 2,3")), &["no parallel region named `3`"]);
+}

@@ -209,6 +209,13 @@ s = s + g(i, j) * j
 end do
 a(j) = s
 end do
+!$acc parallel loop private(t)
+do i = 1, n - 2
+t = a(i:i+2) - 5
+b(i) = b(i) + maxval(t) + minval(k(i:i+2)) + product(t) + dot_product(t, t) + modulo(t(1), 3d0) + mod(t(1), 3d0)
+if (all(t > 0) .neqv. any(t > 0)) b(i) = b(i) + sign(i, k(i) - 3) + ishft(-i, -28) + shiftr(-i, 27) + ibset(i, 3)
+if (btest(i, 1)) b(i) = min(b(i), huge(s))
+end do
 print '(f16.2)', sum([((a(i) + 3 * b(i)) * i, i = 1, n)])
 end program
 ";
@@ -222,7 +229,7 @@ fn program(bodies: &[&str]) -> String {
         )
     };
     format!(
-        "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#define N 200\n#pragma acc routine seq
+        "#ifdef NEVER\n#include <absent.h>\n#endif\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#define N 200\n#pragma acc routine seq
         static double twice(const double *x, int i) {{ return 2 * x[i]; }}
         int main(void) {{\nint n = N, k[N]; double a[N], b[N], sum = 0;\n{}}}\n",
         bodies.iter().map(each).collect::<String>()
@@ -309,6 +316,8 @@ fn what_cannot_be_translated_is_refused_at_its_line() {
     }
     let shift = "subroutine k(n, a)\nreal a(n)\n!$acc kernels\na(2:n) = a(1:n-1)\n!$acc end kernels\nend";
     assert_mentions(&Folder::with("k.f90", shift).error("translate k.f90 --to cuda"), &["k.f90:4", "overwrites"]);
+    let forall = shift.replace("a(2:n) = a(1:n-1)", "forall (i = 2:n) a(i) = a(i - 1)");
+    assert_mentions(&Folder::with("k.f90", forall).error("translate k.f90 --to cuda"), &["k.f90:4", "overwrites"]);
 }
 
 #[test]

@@ -38,6 +38,21 @@ fn system(name: &str, arguments: Vec<Expr>, ty: Type, syntax: Syntax) -> Expr {
     Expr::call(&library::system_function(name), arguments, ty, &syntax.at())
 }
 
+/// `huge`, `tiny` or `epsilon` of a type, times `sign`. That of an integer has no value, so that it bounds no loop.
+fn limit(name: &str, sign: f64, ty: Type, at: &crate::error::Location) -> Expr {
+    let [huge, tiny, epsilon] = match ty {
+        Type::Real(4) => [f32::MAX, f32::MIN_POSITIVE, f32::EPSILON].map(f64::from),
+        Type::Real(8) => [f64::MAX, f64::MIN_POSITIVE, f64::EPSILON],
+        _ => [f64::NAN; 3],
+    };
+    let value = match name {
+        "huge" => huge,
+        "tiny" => tiny,
+        _ => epsilon,
+    };
+    Expr::new(ExprKind::Literal(crate::sym::Number::from_f64(sign * value)), ty, at)
+}
+
 /// The lesser (`min`) or the greater (`max`) of two numbers.
 fn extreme(name: &str, a: Expr, b: Expr, syntax: Syntax) -> Expr {
     let ty = a.ty.common(&b.ty);
@@ -111,7 +126,7 @@ impl Converter<'_> {
                     if name == "selected_int_kind" { &[(2, 1), (4, 2), (9, 4), (18, 8)] } else { &[(6, 4), (15, 8)] };
                 Some(integer(kinds.iter().find(|(most, _)| digits <= *most).map_or(16, |(_, bytes)| *bytes)))
             }
-            "huge" | "tiny" | "epsilon" => Some(Expr::new(ExprKind::Literal(None), self.value(first)?.element.ty, &at)),
+            "huge" | "tiny" | "epsilon" => Some(limit(name, 1.0, self.value(first)?.element.ty, &at)),
             "present" => self
                 .look_up(&format!("present({})", first.name()))
                 .and_then(|flag| if let Entity::Constant(flag) = flag { Some(flag) } else { None }),
@@ -158,7 +173,8 @@ impl Converter<'_> {
             ("abs", _) if is_floating => math("fabs", all),
             ("abs", _) => system("abs", all, ty, syntax),
             ("min" | "max", _) => all.into_iter().skip(1).fold(a, |a, b| extreme(name, a, b, syntax)),
-            ("mod" | "modulo", _) if is_floating => math("fmod", all),
+            // They cost the same, and only the text tells them apart.
+            ("mod" | "modulo", _) if is_floating => Expr { span: Some(syntax.span()), ..math("fmod", all) },
             ("sign", _) if is_floating => math("copysign", all),
             ("mod", Some(b)) => a.binary(BinaryOp::Remainder, b),
             ("modulo" | "sign", Some(_)) => system(name, all, ty, syntax),
@@ -166,7 +182,11 @@ impl Converter<'_> {
             ("ior", Some(b)) => a.binary(BinaryOp::BitOr, b),
             ("ieor" | "xor", Some(b)) => a.binary(BinaryOp::BitXor, b),
             ("shiftl" | "lshift", Some(b)) => a.binary(BinaryOp::ShiftLeft, b),
-            ("shiftr" | "rshift", Some(b)) => a.binary(BinaryOp::ShiftRight, b),
+            ("shiftr", Some(b)) => {
+                let unsigned = Type::Integer(ty.width().unwrap_or(4), Sign::Unsigned);
+                a.converted(&unsigned).binary(BinaryOp::ShiftRight, b).converted(&ty)
+            }
+            ("shifta" | "rshift", Some(b)) => a.binary(BinaryOp::ShiftRight, b),
             ("ishft" | "not" | "btest" | "ibset" | "ibclr", _) => system(name, all, ty, syntax),
             ("merge", Some(b)) if all.len() == 3 => all[2].clone().select(a, b),
             _ if library::math(name).is_some_and(|(stem, _)| stem == name) => math(name, all),
@@ -219,16 +239,20 @@ impl Converter<'_> {
         let combined = match name {
             "maxval" | "minval" => extreme(&name[..3], total.clone(), term, syntax),
             "product" => total.clone().binary(BinaryOp::Multiply, term),
+            "any" => total.clone().binary(BinaryOp::BitOr, term),
+            "all" => total.clone().binary(BinaryOp::BitAnd, term),
             _ => total.clone().binary(BinaryOp::Add, term),
         };
         let mut step = syntax.evaluation(total.clone().assign(None, combined));
         if let Some(mask) = mask {
             step = syntax.statement(StmtKind::If(mask, Box::new(step), None));
         }
-        let start = if matches!(name, "sum" | "count") {
-            Expr::integer(0, &at)
-        } else {
-            Expr::new(ExprKind::Literal(None), total.ty.clone(), &at)
+        let start = match (name, &total.ty) {
+            ("maxval", Type::Integer(bytes @ ..=8, _)) => Expr::integer(-(i64::MAX >> (64 - 8 * bytes)), &at),
+            ("minval", Type::Integer(bytes @ ..=8, _)) => Expr::integer(i64::MAX >> (64 - 8 * bytes), &at),
+            ("maxval", ty) => limit("huge", -1.0, ty.clone(), &at),
+            ("minval", ty) => limit("huge", 1.0, ty.clone(), &at),
+            _ => Expr::integer(i64::from(matches!(name, "product" | "all")), &at),
         };
         let statements =
             [syntax.evaluation(total.clone().assign(None, start)), self.for_each_element(&extents, step, syntax)];

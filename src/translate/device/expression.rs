@@ -228,7 +228,14 @@ impl Printer<'_, '_> {
             _ => self.atom(argument),
         };
         let texts = arguments.iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let is_written_as =
+            |word: &str| call.span.is_some_and(|span| self.program.text(span).to_lowercase().starts_with(word));
+        let (ty, bits) =
+            (call.ty.in_c().unwrap_or_default(), if call.ty.width() == Some(8) { "unsigned long" } else { "unsigned" });
         Ok(match (name, &texts[..], math) {
+            (_, [a, b], Some(("fmod", _))) if is_written_as("modulo") => {
+                format!("(({a}) - floor(({a}) / ({b})) * ({b}))")
+            }
             (_, _, Some((stem, ty @ Type::Real(4 | 8)))) => {
                 let suffix = if ty.width() == Some(4) && self.file.dialect != Some(Dialect::OpenCl) { "f" } else { "" };
                 format!("{stem}{suffix}({})", texts.join(", "))
@@ -239,6 +246,14 @@ impl Printer<'_, '_> {
             ("max", [a, b], _) => format!("GREATER({a}, {b})"),
             ("abs" | "labs" | "llabs", [a], _) => format!("GREATER({a}, -{a})"),
             ("modulo", [a, b], _) => format!("(({a} % {b} + {b}) % {b})"),
+            ("sign", [a, b], _) => format!("({b} < 0 ? LESSER({a}, -{a}) : GREATER({a}, -{a}))"),
+            ("ishft", [a, b], _) if call.ty.width() >= Some(4) => {
+                format!("(({ty})({b} < 0 ? ({bits}){a} >> -{b} : ({bits}){a} << {b}))")
+            }
+            ("not", [a], _) => format!("(~{a})"),
+            ("btest", [a, b], _) => format!("({a} >> {b} & 1)"),
+            ("ibset", [a, b], _) => format!("({a} | ({ty})1 << {b})"),
+            ("ibclr", [a, b], _) => format!("({a} & ~(({ty})1 << {b}))"),
             ("expect", [a, _], _) => a.clone(),
             _ => return Err(refusal(&format!("a call of `{name}`"), &call.at)),
         })

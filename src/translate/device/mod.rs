@@ -216,6 +216,7 @@ impl Translator<'_> {
                 (Construct::Compute(_), _) if (choices.stays)(&directive.at) => {}
                 (Construct::Compute(kind), Some(body)) if kind != Compute::Threads || self.offloads_threads => {
                     limits::check_words(program, &uses::directives(statement))?;
+                    limits::check_foralls(program, statement)?;
                     let function =
                         self.region_function(statement, directive, &around[..depth], (choices.timer)(statement.span))?;
                     let call = self.call(&function, statement.span)?;

@@ -4,7 +4,7 @@ use super::dialect::Dialect;
 use super::printer::{Printer, refusal};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Construct, Expr, ExprKind, Loop, Section, Stmt, StmtKind, Storage, Type, VarId};
-use crate::translate::uses;
+use crate::translate::limits;
 
 /// Prints a statement that is inside another.
 pub(super) type Inner<'i, 'f, 'a> = &'i mut dyn FnMut(&mut Printer<'f, 'a>, &Stmt) -> Result<()>;
@@ -161,41 +161,9 @@ impl<'f, 'a> Printer<'f, 'a> {
         })
     }
 
-    /// Fortran reads all of an array expression before it assigns any of it, which the loop that stands for it does not.
-    fn check_overlap(&self, nest: &Loop) -> Result<()> {
-        let program = self.program;
-        let index = nest.step.as_ref().and_then(Expr::root_variable).filter(|id| program.variable(*id).is_hidden);
-        let Some(index) = index else { return Ok(()) };
-        let subscripts = |mut place: &Expr| {
-            let mut found = Vec::new();
-            while let ExprKind::Element(base, subscript) = &place.kind {
-                found.push(if uses::mentions(subscript, index) {
-                    super::host_text(program, subscript).ok()
-                } else {
-                    None
-                });
-                place = base;
-            }
-            found
-        };
-        for target in uses::targets(&nest.body).into_iter().filter(|target| uses::mentions(target, index)) {
-            let mut overlaps = false;
-            nest.body.for_each_expr(&mut |expr| {
-                overlaps |= matches!(expr.kind, ExprKind::Element(..))
-                    && expr.ty.width().is_some()
-                    && expr.root_variable() == target.root_variable()
-                    && subscripts(expr) != subscripts(target)
-            });
-            if overlaps {
-                return Err(refusal("an array assignment that may read what it overwrites", &target.at)
-                    .help("write it as a loop, or go through another array"));
-            }
-        }
-        Ok(())
-    }
-
     fn repetition(&mut self, nest: &Loop, inner: Inner<'_, 'f, 'a>) -> Result<()> {
-        self.check_overlap(nest)?;
+        let is_for_array = |index: VarId| self.program.variable(index).is_hidden;
+        limits::check_overlap(self.program, nest, &is_for_array)?;
         let outer = std::mem::take(&mut self.text);
         nest.start.iter().try_for_each(|start| self.contents(start))?;
         let starts: Vec<String> =
