@@ -171,7 +171,7 @@ end function
 end module
 program p
 use m
-integer, parameter :: n = 200
+integer, parameter :: n = 200, trip = 7
 real(8) :: a(n), b(n), s, hi, t(3); integer :: k(n), h(0:6), i, j; logical :: ok
 real(8), allocatable :: g(:, :)
 do i = 1, n
@@ -211,7 +211,7 @@ a(j) = s
 end do
 !$acc parallel loop private(t)
 do i = 1, n - 2
-t = a(i:i+2) - 5
+t = a(i:i+2) + 2 - trip
 b(i) = b(i) + maxval(t) + minval(k(i:i+2)) + product(t) + dot_product(t, t) + modulo(t(1), 3d0) + mod(t(1), 3d0)
 if (all(t > 0) .neqv. any(t > 0)) b(i) = b(i) + sign(i, k(i) - 3) + ishft(-i, -28) + shiftr(-i, 27) + ibset(i, 3)
 if (btest(i, 1)) b(i) = min(b(i), huge(s))

@@ -40,8 +40,8 @@ const OPENCL: Spelling = Spelling {
     threads: "get_global_size(0)",
     block: "get_group_id(0)",
     blocks: "get_num_groups(0)",
-    lane: "(int)get_local_id(0)",
-    lanes: "(int)get_local_size(0)",
+    lane: "get_local_id(0)",
+    lanes: "get_local_size(0)",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
 };
 
@@ -62,20 +62,25 @@ const CUDA: Spelling = Spelling {
     threads: "gridDim.x * (long)blockDim.x",
     block: "blockIdx.x",
     blocks: "gridDim.x",
-    lane: "(int)threadIdx.x",
-    lanes: "(int)blockDim.x",
+    lane: "threadIdx.x",
+    lanes: "blockDim.x",
     barrier: "__syncthreads();",
 };
 
 /// Names that a variable cannot keep in one of the languages, or beside what is generated.
-pub(super) const RESERVED: &str = "kernel global local constant private generic half uint ulong ushort uchar bool true false \
+const RESERVED: &str = "kernel global local constant private generic half uint ulong ushort uchar bool true false \
     pipe read_only write_only barrier class new delete this template typename namespace using operator public protected \
     friend virtual try catch throw and or not xor auto int long short char float double signed unsigned const static \
     extern register struct union enum void if else for while do switch case default break continue return sizeof goto \
     inline restrict volatile typedef linux unix range trip cell old now span part blocks threads sqrt exp log pow fabs \
-    sin cos fmin fmax floor ceil round swapped used arguments atomic_add atomicAdd blockIdx blockDim threadIdx gridDim";
+    sin cos fmin fmax floor ceil round swapped lane lanes used arguments atomic_add atomicAdd blockIdx blockDim threadIdx gridDim";
 /// How the names end that are derived from those of variables.
-pub(super) const RESERVED_ENDINGS: [&str; 5] = ["_offset", "_trips", "_parts", "_address", "_range"];
+const RESERVED_ENDINGS: [&str; 5] = ["_offset", "_trips", "_parts", "_address", "_range"];
+
+/// Whether a name of the program's must change in generated code.
+pub(super) fn is_reserved(name: &str) -> bool {
+    RESERVED.split_whitespace().any(|word| word == name) || RESERVED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
 
 impl Dialect {
     pub(super) fn spelling(self) -> &'static Spelling {

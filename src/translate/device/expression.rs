@@ -1,7 +1,7 @@
 //! Prints expressions, and the routines that they call.
 
 use super::dialect::Dialect;
-use super::printer::{Printer, Routine, element_count, field_name, refusal};
+use super::printer::{Printer, Routine, element_count, field_name, refusal, size_name};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Sign, StmtKind, Storage, Type, UnaryOp, library};
 use crate::translate::uses;
@@ -115,7 +115,7 @@ impl Printer<'_, '_> {
             }
             ExprKind::Size(name) => {
                 self.file.sizes.insert(name.clone());
-                (name.clone(), ATOM)
+                (size_name(name), ATOM)
             }
             ExprKind::Element(..) | ExprKind::Deref(_)
                 if matches!(expr.ty, Type::Pointer(_)) && self.file.dialect.is_some() =>

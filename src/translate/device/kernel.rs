@@ -273,7 +273,7 @@ impl Writer<'_> {
         sums: &[(Expr, String)],
         per_block: bool,
     ) -> Result<()> {
-        let Spelling { thread, threads, block, blocks, lane, .. } = self.spelling;
+        let Spelling { thread, threads, block, blocks, .. } = self.spelling;
         let mut counts = Vec::new();
         for nest in loops {
             let (name, trips) = (printer.variable_name(nest.index) + "_trips", printer.expression(&nest.trips())?);
@@ -283,6 +283,9 @@ impl Writer<'_> {
         for (sum, operator) in sums {
             let name = printer.expression(sum)?;
             identity(operator, &sum.ty).into_iter().for_each(|start| printer.line(format!("{name} = {start};")));
+        }
+        if per_block || !sums.is_empty() {
+            printer.line(format!("const int lane = {}, lanes = {};", self.spelling.lane, self.spelling.lanes));
         }
         let (first, stride) = if per_block { (block, blocks) } else { (thread, threads) };
         printer.line(format!("for (long trip = {first}; trip < {}; trip += {stride}) {{", counts.join(" * ")));
@@ -306,29 +309,29 @@ impl Writer<'_> {
             if !per_block {
                 self.combine_lanes(printer, sum, operator)?;
             }
-            printer.line(format!("if ({lane} == 0) {name}_parts[{block}] = {name};"));
+            printer.line(format!("if (lane == 0) {name}_parts[{block}] = {name};"));
         }
         Ok(())
     }
 
     /// Leaves in `sum`, on every thread of a block, the combination of all their values.
     fn combine_lanes(&mut self, printer: &mut Printer, sum: &Expr, operator: &str) -> Result<()> {
-        let Spelling { lane, lanes, barrier, .. } = self.spelling;
+        let barrier = self.spelling.barrier;
         let (name, ty) = (printer.expression(sum)?, printer.type_name(&sum.ty, &sum.at)?);
         if !self.scratch.contains(&ty) {
             self.scratch.push(ty.clone());
         }
         let values = format!("of_lanes{}", self.scratch.iter().position(|other| *other == ty).unwrap_or(0));
-        let pair = combined(operator, &format!("{values}[{lane}]"), &format!("{values}[{lane} + span]"));
+        let pair = combined(operator, &format!("{values}[lane]"), &format!("{values}[lane + span]"));
         let steps = [
-            format!("{values}[{lane}] = {name};"),
+            format!("{values}[lane] = {name};"),
             format!("for (int span = {}; span > 0; span /= 2) {{", LARGEST_BLOCK / 2),
-            (*barrier).to_owned(),
-            format!("if ({lane} < span && {lane} + span < {lanes}) {values}[{lane}] = {pair};"),
+            barrier.to_owned(),
+            format!("if (lane < span && lane + span < lanes) {values}[lane] = {pair};"),
             "}".to_owned(),
-            (*barrier).to_owned(),
+            barrier.to_owned(),
             format!("{name} = {values}[0];"),
-            (*barrier).to_owned(),
+            barrier.to_owned(),
         ];
         steps.into_iter().for_each(|step| printer.line(step));
         Ok(())
@@ -336,7 +339,7 @@ impl Writer<'_> {
 
     /// Prints a statement for a whole block: all its threads follow the scalars, and one does the stores.
     fn on_block(&mut self, printer: &mut Printer, statement: &Stmt) -> Result<()> {
-        let Spelling { lane, lanes, barrier, .. } = self.spelling;
+        let barrier = self.spelling.barrier;
         let (program, parallelism) = (printer.program, self.region.parallelism);
         if let Some(nest) = parallelism.inner(statement) {
             let sums: Vec<(Expr, String)> = parallelism
@@ -349,11 +352,11 @@ impl Writer<'_> {
                 let name = printer.expression(sum)?;
                 identity(operator, &sum.ty)
                     .into_iter()
-                    .for_each(|start| printer.line(format!("if ({lane} > 0) {name} = {start};")));
+                    .for_each(|start| printer.line(format!("if (lane > 0) {name} = {start};")));
             }
             let trips = printer.expression(&nest.trips())?;
             printer.line_once(barrier);
-            printer.line(format!("for (long part = {lane}; part < {trips}; part += {lanes}) {{"));
+            printer.line(format!("for (long part = lane; part < {trips}; part += lanes) {{"));
             Self::counter(printer, &nest, "part")?;
             printer.contents(nest.body)?;
             printer.line("}");
@@ -365,7 +368,7 @@ impl Writer<'_> {
             return printer.structured(statement, &mut |printer, inner| self.on_block(printer, inner));
         }
         printer.line_once(barrier);
-        printer.line(format!("if ({lane} == 0) {{"));
+        printer.line("if (lane == 0) {");
         printer.statement(statement)?;
         printer.line("}");
         printer.line(barrier);

@@ -199,7 +199,9 @@ impl Launches<'_, '_> {
     fn statement(&mut self, host: &mut Printer, statement: &Stmt) -> Result<()> {
         let (program, parallelism) = (host.program, self.region.parallelism);
         let reads_device = |part: &Stmt| part.expressions().into_iter().any(|expr| uses::reaches_memory(program, expr));
-        let start = if let StmtKind::Loop(nest) = &statement.kind { nest.start.as_ref() } else { None };
+        let is_steered_by_device = reads_device(statement)
+            || matches!(&statement.kind, StmtKind::Loop(nest)
+                if nest.start.iter().any(|start| start.any(&reads_device)) || jumps_by_data(program, &nest.body));
         match &statement.kind {
             _ if parallelism.shared(statement).is_some() => self.launch(host, statement),
             StmtKind::Declare(id, _) if matches!(program.variable(*id).ty, Type::Array(..)) => {
@@ -218,12 +220,7 @@ impl Launches<'_, '_> {
                 let assignment = kernel::variable(program, *id).assign(None, value.clone());
                 self.launch(host, &Stmt { kind: StmtKind::Evaluate(assignment), ..statement.clone() })
             }
-            _ if parallelism.holds_shared(statement)
-                && !reads_device(statement)
-                && !(matches!(statement.kind, StmtKind::Loop(_))
-                    && statement.children().into_iter().any(|child| jumps_by_data(program, child)))
-                && !start.is_some_and(|start| start.any(&reads_device)) =>
-            {
+            _ if parallelism.holds_shared(statement) && !is_steered_by_device => {
                 host.structured(statement, &mut |host, inner| self.statement(host, inner))
             }
             // So that it stays a jump of the host's.

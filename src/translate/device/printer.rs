@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::dialect::{Dialect, RESERVED, RESERVED_ENDINGS};
+use super::dialect::{Dialect, is_reserved};
 use crate::error::{Error, Location, Result};
 use crate::ir::{BinaryOp, Expr, ExprKind, Program, RecordId, Type, VarId};
 use crate::translate::uses::{Key, key_of};
@@ -92,7 +92,8 @@ impl<'a> File<'a> {
     /// What its functions need before them. `size` gives the value of a size macro.
     pub fn definitions(&self, size: &dyn Fn(&str) -> Result<i64>) -> Result<String> {
         let constant = |name: &String| {
-            Ok(match size(name)? {
+            let (value, name) = (size(name)?, size_name(name));
+            Ok(match value {
                 value if i32::try_from(value).is_ok() => format!("enum {{ {name} = {value} }};\n"),
                 value => format!("#define {name} {value}L\n"),
             })
@@ -150,8 +151,7 @@ impl<'f, 'a> Printer<'f, 'a> {
             let is_free = |name: &String| {
                 !self.names.values().any(|other| other == name)
                     && !self.program.sizes.contains_key(name)
-                    && !RESERVED.split_whitespace().any(|word| word == name)
-                    && !RESERVED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+                    && !is_reserved(name)
             };
             let name = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}"))).find(is_free);
             self.names.insert(key.clone(), name.unwrap_or(stem));
@@ -253,9 +253,10 @@ impl<'f, 'a> Printer<'f, 'a> {
 
 pub(super) fn field_name(program: &Program, id: RecordId, position: usize) -> String {
     let name = program.records[id.0].fields[position].name.trim_start_matches('.');
-    if name.is_empty() || RESERVED.split_whitespace().any(|word| word == name) {
-        format!("{name}_{position}")
-    } else {
-        name.to_owned()
-    }
+    if name.is_empty() || is_reserved(name) { format!("{name}_{position}") } else { name.to_owned() }
+}
+
+/// What generated code calls a size macro.
+pub(super) fn size_name(name: &str) -> String {
+    if is_reserved(name) { format!("{name}_value") } else { name.to_owned() }
 }

@@ -23,9 +23,7 @@ pub(crate) struct Line {
 
 fn is_fixed_form(unit: &Unit) -> bool {
     unit.language == Language::Fortran
-        && unit.path.extension().is_some_and(|extension| {
-            !extension.to_string_lossy().contains(|letter: char| letter == '0' || letter == '9')
-        })
+        && unit.path.extension().is_some_and(|extension| !extension.to_string_lossy().contains(['0', '9']))
 }
 
 /// The family of the directive on `line`, and the text after it.

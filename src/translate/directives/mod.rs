@@ -92,8 +92,8 @@ pub(super) fn convert(extraction: &Extraction, target: Target) -> Result<Files> 
             let clauses = syntax::clauses(&line.text).map_err(|error| error.at(&line.at))?;
             let new = match clauses.first().map(|first| first.name.as_str()) {
                 Some("end") if conversion.is_fortran => conversion.ending(&clauses),
-                _ if target == Target::OpenAcc => conversion.to_openacc(line, &clauses)?,
-                _ => conversion.to_openmp(line, &clauses, &plans, target == Target::OpenMp)?,
+                _ if target == Target::OpenAcc => conversion.in_openacc(line, &clauses)?,
+                _ => conversion.in_openmp(line, &clauses, &plans, target == Target::OpenMp)?,
             };
             replaced.push((line, new));
         }

@@ -128,7 +128,7 @@ impl Conversion<'_> {
         Ok(())
     }
 
-    pub(super) fn to_openacc(&mut self, line: &Line, clauses: &[Clause]) -> Result<Option<String>> {
+    pub(super) fn in_openacc(&mut self, line: &Line, clauses: &[Clause]) -> Result<Option<String>> {
         let words: Vec<&str> = clauses.iter().map(|word| word.name.as_str()).collect();
         let Some(site) = self.site(line) else {
             return match words[..] {

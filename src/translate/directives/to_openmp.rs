@@ -83,7 +83,7 @@ impl Conversion<'_> {
         Ok((data, launch))
     }
 
-    pub(super) fn to_openmp(
+    pub(super) fn in_openmp(
         &mut self,
         line: &Line,
         clauses: &[Clause],
