@@ -7,8 +7,18 @@ use crate::files;
 use crate::toolchain::{Compiler, first_error};
 use crate::translate::{Dialect, Files};
 
-const WRAPPED: [&str; 9] =
-    ["srand", "srandom", "srand48", "malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"];
+const WRAPPED: [&str; 10] = [
+    "srand",
+    "srandom",
+    "srand48",
+    "malloc",
+    "calloc",
+    "realloc",
+    "aligned_alloc",
+    "posix_memalign",
+    "free",
+    "GOMP_parallel",
+];
 
 pub(super) struct Recipe {
     /// The name of the program.

@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <math.h>
 #include <omp.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -152,6 +153,26 @@ int __wrap_posix_memalign(void **start, size_t alignment, size_t bytes) {
     int status = __real_posix_memalign(start, alignment, bytes);
     if (status == 0) tracked(*start, bytes);
     return status;
+}
+
+/* While results are recorded, a team's first thread starts last. On a busy machine it could otherwise finish before
+   the others begin, and so keep the order of trips that depend on each other. */
+#define MOST_STAGGERED 256
+struct team { void (*work)(void *); void *data; int started; };
+
+static void staggered(void *argument) {
+    struct team *team = argument;
+    if (omp_get_thread_num() > 0) __atomic_add_fetch(&team->started, 1, __ATOMIC_RELAXED);
+    else while (__atomic_load_n(&team->started, __ATOMIC_RELAXED) < omp_get_num_threads() - 1) sched_yield();
+    team->work(team->data);
+}
+
+void __real_GOMP_parallel(void (*)(void *), void *, unsigned, unsigned);
+void __wrap_GOMP_parallel(void (*work)(void *), void *data, unsigned threads, unsigned flags) {
+    static int teams;
+    if (!values || !is_main_thread || teams == MOST_STAGGERED) return __real_GOMP_parallel(work, data, threads, flags);
+    teams++;
+    __real_GOMP_parallel(staggered, &(struct team){work, data, 0}, threads, flags);
 }
 
 /* A profile's counters, written to the file that TREMULA_COUNTS names, one a line. Its build defines how many. */
