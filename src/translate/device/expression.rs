@@ -1,7 +1,7 @@
 //! Prints expressions, and the routines that they call.
 
 use super::dialect::Dialect;
-use super::printer::{Printer, Routine, element_count, field_name, refusal};
+use super::printer::{Printer, Routine, element_count, field_name, refusal, size_name};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Sign, StmtKind, Storage, Type, UnaryOp, library};
 use crate::translate::uses;
@@ -26,6 +26,44 @@ fn binding(operation: BinaryOp) -> Binding {
         BinaryOp::And => 4,
         BinaryOp::Or => 3,
     }
+}
+
+/// A signed sum as its other terms and the total of its constants.
+fn split(expr: &Expr) -> (Option<Expr>, i64) {
+    let is_signed = |part: &Expr| matches!(part.ty, Type::Integer(4 | 8, Sign::Signed));
+    match (&expr.kind, expr.constant(&|_| None).filter(|value| i32::try_from(*value).is_ok())) {
+        _ if !is_signed(expr) => (Some(expr.clone()), 0),
+        (ExprKind::Literal(_), Some(value)) => (None, value),
+        (ExprKind::Convert(operand), _) if is_signed(operand) && operand.ty.width() <= expr.ty.width() => {
+            let (rest, constant) = split(operand);
+            (rest.map(|rest| rest.converted(&expr.ty)), constant)
+        }
+        (ExprKind::Binary(operation @ (BinaryOp::Add | BinaryOp::Subtract), left, right), _)
+            if is_signed(left) && is_signed(right) =>
+        {
+            let ((left, first), (right, second), adds) = (split(left), split(right), *operation == BinaryOp::Add);
+            let constant = if adds { first + second } else { first - second };
+            match (left, right) {
+                (Some(left), Some(right)) => (Some(left.binary(*operation, right).converted(&expr.ty)), constant),
+                (None, Some(_)) if !adds => (Some(expr.clone()), 0),
+                (left, right) => (left.or(right).map(|rest| rest.converted(&expr.ty)), constant),
+            }
+        }
+        _ => (Some(expr.clone()), 0),
+    }
+}
+
+/// A sum with its constants gathered into one at its end.
+fn folded(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, ..) = expr.kind else { return None };
+    Some(match split(expr) {
+        (None, constant) => Expr { ty: expr.ty.clone(), ..Expr::integer(constant, &expr.at) },
+        (Some(rest), 0) => rest,
+        (Some(rest), constant) => {
+            let operation = if constant > 0 { BinaryOp::Add } else { BinaryOp::Subtract };
+            rest.binary(operation, Expr::integer(constant.abs(), &expr.at))
+        }
+    })
 }
 
 /// `steps` elements of type `ty` as a number of flat elements.
@@ -56,6 +94,8 @@ impl Printer<'_, '_> {
     }
 
     fn operand(&mut self, expr: &Expr, least: Binding) -> Result<String> {
+        let folded = folded(expr);
+        let expr = folded.as_ref().unwrap_or(expr);
         let (text, own) = self.leaf(expr).map_or_else(|| self.compound(expr), |name| Ok((name, ATOM)))?;
         Ok(match () {
             _ if self.updated.as_ref() == Some(&text) => "now".to_owned(),
@@ -75,7 +115,7 @@ impl Printer<'_, '_> {
             }
             ExprKind::Size(name) => {
                 self.file.sizes.insert(name.clone());
-                (name.clone(), ATOM)
+                (size_name(name), ATOM)
             }
             ExprKind::Element(..) | ExprKind::Deref(_)
                 if matches!(expr.ty, Type::Pointer(_)) && self.file.dialect.is_some() =>
@@ -188,7 +228,14 @@ impl Printer<'_, '_> {
             _ => self.atom(argument),
         };
         let texts = arguments.iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let is_written_as =
+            |word: &str| call.span.is_some_and(|span| self.program.text(span).to_lowercase().starts_with(word));
+        let (ty, bits) =
+            (call.ty.in_c().unwrap_or_default(), if call.ty.width() == Some(8) { "unsigned long" } else { "unsigned" });
         Ok(match (name, &texts[..], math) {
+            (_, [a, b], Some(("fmod", _))) if is_written_as("modulo") => {
+                format!("(({a}) - floor(({a}) / ({b})) * ({b}))")
+            }
             (_, _, Some((stem, ty @ Type::Real(4 | 8)))) => {
                 let suffix = if ty.width() == Some(4) && self.file.dialect != Some(Dialect::OpenCl) { "f" } else { "" };
                 format!("{stem}{suffix}({})", texts.join(", "))
@@ -199,6 +246,14 @@ impl Printer<'_, '_> {
             ("max", [a, b], _) => format!("GREATER({a}, {b})"),
             ("abs" | "labs" | "llabs", [a], _) => format!("GREATER({a}, -{a})"),
             ("modulo", [a, b], _) => format!("(({a} % {b} + {b}) % {b})"),
+            ("sign", [a, b], _) => format!("({b} < 0 ? LESSER({a}, -{a}) : GREATER({a}, -{a}))"),
+            ("ishft", [a, b], _) if call.ty.width() >= Some(4) => {
+                format!("(({ty})({b} < 0 ? ({bits}){a} >> -{b} : ({bits}){a} << {b}))")
+            }
+            ("not", [a], _) => format!("(~{a})"),
+            ("btest", [a, b], _) => format!("({a} >> {b} & 1)"),
+            ("ibset", [a, b], _) => format!("({a} | ({ty})1 << {b})"),
+            ("ibclr", [a, b], _) => format!("({a} & ~(({ty})1 << {b}))"),
             ("expect", [a, _], _) => a.clone(),
             _ => return Err(refusal(&format!("a call of `{name}`"), &call.at)),
         })

@@ -5,7 +5,7 @@
 
 use super::dialect::{Dialect, Spelling};
 use super::loops::{Counted, Parallelism};
-use super::printer::{File, Input, Printer, refusal};
+use super::printer::{File, Input, Printer, listed, refusal};
 use crate::error::Result;
 use crate::ir::{Construct, Directive, Expr, ExprKind, Privacy, Program, Sign, Stmt, StmtKind, Type, VarId};
 use crate::translate::uses;
@@ -107,8 +107,16 @@ fn suits_a_block(program: &Program, parallelism: &Parallelism, body: &Stmt) -> b
             _ => !calls,
         }
     };
-    parallelism.shared(body).is_some()
-        || (outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child)))
+    if parallelism.inner(body).is_some() {
+        // Each thread has its own scalars, so the others would not see one that it sets.
+        let sums = parallelism.reductions(body, &[]);
+        let is_private =
+            |id: VarId| uses::directives(body).iter().flat_map(|own| &own.private).any(|(other, _)| *other == id);
+        return uses::shared_results(program, body)
+            .iter()
+            .all(|(id, _)| is_private(*id) || sums.iter().any(|(sum, _)| sum == id));
+    }
+    outside(body) && body.children().into_iter().all(|child| suits_a_block(program, parallelism, child))
 }
 
 /// Prints `statement` as the kernel `name`. Unless it is a parallel loop, one thread runs it.
@@ -121,7 +129,7 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
     };
     let sums = if loops.is_empty() { Vec::new() } else { parallelism.reductions(statement, &[region.directive]) };
     while let Some(inner) =
-        loops.last().and_then(|outer| parallelism.shared(outer.body)).filter(|inner| is_rectangular(inner, &loops))
+        loops.last().and_then(|outer| parallelism.inner(outer.body)).filter(|inner| is_rectangular(inner, &loops))
     {
         loops.push(inner);
     }
@@ -132,7 +140,7 @@ pub(super) fn write(file: &mut File, region: &Region, name: &str, statement: &St
     let has_own_arrays = private.iter().any(|(id, _)| program.variable(*id).ty.target().is_some());
     let per_block = !loops.is_empty()
         && !has_own_arrays
-        && parallelism.holds_shared(body)
+        && body.any(&|part| parallelism.inner(part).is_some())
         && suits_a_block(program, parallelism, body);
 
     let mut printer = Printer::new(file);
@@ -163,21 +171,7 @@ fn sort_scalars(
     private: &[(VarId, Privacy)],
 ) -> Result<Vec<VarId>> {
     let program = printer.program;
-    let mut atomic = Vec::new();
-    statement.for_each(&mut |inner| match &inner.kind {
-        StmtKind::Directed(directive, Some(body)) if directive.construct == Construct::Atomic => {
-            let mut read = Vec::new();
-            body.for_each_expr(&mut |expr| match &expr.kind {
-                ExprKind::Assign { target, operation: Some(_), .. } => read.extend([key_of(program, target)]),
-                _ => read.push(key_of(program, expr)),
-            });
-            let is_capture = |key: &Key| {
-                uses::targets(body).len() > 1 && read.iter().filter(|other| other.as_ref() == Some(key)).count() == 1
-            };
-            atomic.extend(uses::written(program, body).into_keys().filter(|key| !is_capture(key)));
-        }
-        _ => {}
-    });
+    let atomic = uses::updated_atomically(program, statement);
     let mut locals = Vec::new();
     printer.own.extend(loops.iter().map(|nest| nest.index));
     for (key, place) in uses::written(program, statement) {
@@ -249,9 +243,8 @@ impl Writer<'_> {
             .enumerate()
             .map(|(number, ty)| format!("    {}{ty} of_lanes{number}[{LARGEST_BLOCK}];\n", self.spelling.shared));
         Ok(format!(
-            "{} {name}({})\n{{\n{}{start}{}}}\n",
-            self.spelling.kernel,
-            parameters.join(", "),
+            "{}\n{{\n{}{start}{}}}\n",
+            listed(&format!("{} {name}(", self.spelling.kernel), &parameters, ")", 0),
             arrays.collect::<String>(),
             printer.text
         ))
@@ -280,7 +273,7 @@ impl Writer<'_> {
         sums: &[(Expr, String)],
         per_block: bool,
     ) -> Result<()> {
-        let Spelling { thread, threads, block, blocks, lane, .. } = self.spelling;
+        let Spelling { thread, threads, block, blocks, .. } = self.spelling;
         let mut counts = Vec::new();
         for nest in loops {
             let (name, trips) = (printer.variable_name(nest.index) + "_trips", printer.expression(&nest.trips())?);
@@ -290,6 +283,9 @@ impl Writer<'_> {
         for (sum, operator) in sums {
             let name = printer.expression(sum)?;
             identity(operator, &sum.ty).into_iter().for_each(|start| printer.line(format!("{name} = {start};")));
+        }
+        if per_block || !sums.is_empty() {
+            printer.line(format!("const int lane = {}, lanes = {};", self.spelling.lane, self.spelling.lanes));
         }
         let (first, stride) = if per_block { (block, blocks) } else { (thread, threads) };
         printer.line(format!("for (long trip = {first}; trip < {}; trip += {stride}) {{", counts.join(" * ")));
@@ -313,29 +309,29 @@ impl Writer<'_> {
             if !per_block {
                 self.combine_lanes(printer, sum, operator)?;
             }
-            printer.line(format!("if ({lane} == 0) {name}_parts[{block}] = {name};"));
+            printer.line(format!("if (lane == 0) {name}_parts[{block}] = {name};"));
         }
         Ok(())
     }
 
     /// Leaves in `sum`, on every thread of a block, the combination of all their values.
     fn combine_lanes(&mut self, printer: &mut Printer, sum: &Expr, operator: &str) -> Result<()> {
-        let Spelling { lane, lanes, barrier, .. } = self.spelling;
+        let barrier = self.spelling.barrier;
         let (name, ty) = (printer.expression(sum)?, printer.type_name(&sum.ty, &sum.at)?);
         if !self.scratch.contains(&ty) {
             self.scratch.push(ty.clone());
         }
         let values = format!("of_lanes{}", self.scratch.iter().position(|other| *other == ty).unwrap_or(0));
-        let pair = combined(operator, &format!("{values}[{lane}]"), &format!("{values}[{lane} + span]"));
+        let pair = combined(operator, &format!("{values}[lane]"), &format!("{values}[lane + span]"));
         let steps = [
-            format!("{values}[{lane}] = {name};"),
+            format!("{values}[lane] = {name};"),
             format!("for (int span = {}; span > 0; span /= 2) {{", LARGEST_BLOCK / 2),
-            (*barrier).to_owned(),
-            format!("if ({lane} < span && {lane} + span < {lanes}) {values}[{lane}] = {pair};"),
+            barrier.to_owned(),
+            format!("if (lane < span && lane + span < lanes) {values}[lane] = {pair};"),
             "}".to_owned(),
-            (*barrier).to_owned(),
+            barrier.to_owned(),
             format!("{name} = {values}[0];"),
-            (*barrier).to_owned(),
+            barrier.to_owned(),
         ];
         steps.into_iter().for_each(|step| printer.line(step));
         Ok(())
@@ -343,9 +339,9 @@ impl Writer<'_> {
 
     /// Prints a statement for a whole block: all its threads follow the scalars, and one does the stores.
     fn on_block(&mut self, printer: &mut Printer, statement: &Stmt) -> Result<()> {
-        let Spelling { lane, lanes, barrier, .. } = self.spelling;
+        let barrier = self.spelling.barrier;
         let (program, parallelism) = (printer.program, self.region.parallelism);
-        if let Some(nest) = parallelism.shared(statement) {
+        if let Some(nest) = parallelism.inner(statement) {
             let sums: Vec<(Expr, String)> = parallelism
                 .reductions(statement, &[])
                 .into_iter()
@@ -356,11 +352,11 @@ impl Writer<'_> {
                 let name = printer.expression(sum)?;
                 identity(operator, &sum.ty)
                     .into_iter()
-                    .for_each(|start| printer.line(format!("if ({lane} > 0) {name} = {start};")));
+                    .for_each(|start| printer.line(format!("if (lane > 0) {name} = {start};")));
             }
             let trips = printer.expression(&nest.trips())?;
-            printer.line(barrier);
-            printer.line(format!("for (long part = {lane}; part < {trips}; part += {lanes}) {{"));
+            printer.line_once(barrier);
+            printer.line(format!("for (long part = lane; part < {trips}; part += lanes) {{"));
             Self::counter(printer, &nest, "part")?;
             printer.contents(nest.body)?;
             printer.line("}");
@@ -371,8 +367,8 @@ impl Writer<'_> {
         if !matches!(statement.kind, StmtKind::Evaluate(_)) || !uses::targets(statement).iter().any(is_stored) {
             return printer.structured(statement, &mut |printer, inner| self.on_block(printer, inner));
         }
-        printer.line(barrier);
-        printer.line(format!("if ({lane} == 0) {{"));
+        printer.line_once(barrier);
+        printer.line("if (lane == 0) {");
         printer.statement(statement)?;
         printer.line("}");
         printer.line(barrier);

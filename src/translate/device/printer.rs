@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::dialect::{Dialect, RESERVED};
+use super::dialect::{Dialect, is_reserved};
 use crate::error::{Error, Location, Result};
 use crate::ir::{BinaryOp, Expr, ExprKind, Program, RecordId, Type, VarId};
 use crate::translate::uses::{Key, key_of};
@@ -60,6 +60,23 @@ pub(super) fn refusal(what: &str, at: &Location) -> Error {
     Error::new(format!("cannot translate {what}")).at(at).help("rewrite it, or take the directive off its region")
 }
 
+/// `items` between `opening` and `closing`, wrapped where a line at this depth grows too long.
+pub(super) fn listed(opening: &str, items: &[String], closing: &str, depth: usize) -> String {
+    const WIDTH: usize = 110;
+    let (mut text, mut column) = (opening.to_owned(), 4 * depth + opening.len());
+    for (place, item) in items.iter().enumerate() {
+        if place > 0 && column + item.len() > WIDTH {
+            column = 4 * (depth + 2);
+            text += &format!(",\n{}", " ".repeat(column));
+        } else if place > 0 {
+            text += ", ";
+        }
+        text += item;
+        column += item.len() + 2;
+    }
+    text + closing
+}
+
 /// How many numbers or records a value of type `ty` holds, if it is an array.
 pub(super) fn element_count(ty: &Type, at: &Location) -> Result<Option<Expr>> {
     let Type::Array(inner, length) = ty else { return Ok(None) };
@@ -75,7 +92,8 @@ impl<'a> File<'a> {
     /// What its functions need before them. `size` gives the value of a size macro.
     pub fn definitions(&self, size: &dyn Fn(&str) -> Result<i64>) -> Result<String> {
         let constant = |name: &String| {
-            Ok(match size(name)? {
+            let (value, name) = (size(name)?, size_name(name));
+            Ok(match value {
                 value if i32::try_from(value).is_ok() => format!("enum {{ {name} = {value} }};\n"),
                 value => format!("#define {name} {value}L\n"),
             })
@@ -111,6 +129,13 @@ impl<'f, 'a> Printer<'f, 'a> {
         self.depth += usize::from(text.ends_with('{'));
     }
 
+    /// The same, unless it is the last line already.
+    pub fn line_once(&mut self, text: &str) {
+        if self.text.lines().next_back().is_none_or(|last| last.trim_start() != text) {
+            self.line(text);
+        }
+    }
+
     /// The qualifier of what lies in the device's memory.
     pub fn global(&self) -> &'static str {
         self.file.dialect.map_or("", |dialect| dialect.spelling().global)
@@ -126,7 +151,7 @@ impl<'f, 'a> Printer<'f, 'a> {
             let is_free = |name: &String| {
                 !self.names.values().any(|other| other == name)
                     && !self.program.sizes.contains_key(name)
-                    && !RESERVED.split_whitespace().any(|word| word == name)
+                    && !is_reserved(name)
             };
             let name = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}{number}"))).find(is_free);
             self.names.insert(key.clone(), name.unwrap_or(stem));
@@ -228,9 +253,10 @@ impl<'f, 'a> Printer<'f, 'a> {
 
 pub(super) fn field_name(program: &Program, id: RecordId, position: usize) -> String {
     let name = program.records[id.0].fields[position].name.trim_start_matches('.');
-    if name.is_empty() || RESERVED.split_whitespace().any(|word| word == name) {
-        format!("{name}_{position}")
-    } else {
-        name.to_owned()
-    }
+    if name.is_empty() || is_reserved(name) { format!("{name}_{position}") } else { name.to_owned() }
+}
+
+/// What generated code calls a size macro.
+pub(super) fn size_name(name: &str) -> String {
+    if is_reserved(name) { format!("{name}_value") } else { name.to_owned() }
 }

@@ -4,6 +4,7 @@ use super::dialect::Dialect;
 use super::printer::{Printer, refusal};
 use crate::error::Result;
 use crate::ir::{BinaryOp, Construct, Expr, ExprKind, Loop, Section, Stmt, StmtKind, Storage, Type, VarId};
+use crate::translate::limits;
 
 /// Prints a statement that is inside another.
 pub(super) type Inner<'i, 'f, 'a> = &'i mut dyn FnMut(&mut Printer<'f, 'a>, &Stmt) -> Result<()>;
@@ -161,6 +162,8 @@ impl<'f, 'a> Printer<'f, 'a> {
     }
 
     fn repetition(&mut self, nest: &Loop, inner: Inner<'_, 'f, 'a>) -> Result<()> {
+        let is_for_array = |index: VarId| self.program.variable(index).is_hidden;
+        limits::check_overlap(self.program, nest, &is_for_array)?;
         let outer = std::mem::take(&mut self.text);
         nest.start.iter().try_for_each(|start| self.contents(start))?;
         let starts: Vec<String> =
