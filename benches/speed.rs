@@ -15,7 +15,7 @@ use tremula::project::Input;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const KERNEL: &str = "models/held-out/seven_point.c";
+const KERNEL: &str = "models/suite/seven_point.c";
 const LINES_OF_A_FUNCTION: usize = 10;
 static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed"));
 

@@ -1,12 +1,13 @@
 //! Times the kernels at sizes from the L2 cache to memory, on one thread and on all.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use tremula::error::{Error, Result};
 use tremula::explore::Study;
 use tremula::files;
 use tremula::flow::{Application, Settings};
-use tremula::machine::calibrate::Silent;
+use tremula::machine::calibrate::{Silent, calibrate};
 use tremula::machine::{Cpu, HOST, Machine};
 use tremula::project::Input;
 use tremula::units::Seconds;
@@ -15,8 +16,9 @@ use tremula::verify::{Measurement, Options, Trial};
 use crate::summary::{Case, HELD_OUT, Summary, TUNED};
 use crate::{Kernel, in_checkout, kernels, size_within};
 
-const MACHINE: &str = "reports/cpu/machine.yaml";
-const MEASUREMENTS: &str = "reports/cpu/measurements.csv";
+const FOLDER: &str = "reports/cpu";
+const MACHINE: &str = "machine.yaml";
+const MEASUREMENTS: &str = "measurements.csv";
 /// A size is lowered until one call is predicted to take no longer.
 const LONGEST_CALL: Seconds = Seconds(0.25);
 const BUDGET: Seconds = Seconds(0.08);
@@ -60,7 +62,8 @@ fn measure(kernel: &Kernel, machine: &Machine, cpu: &Cpu, times: &mut BTreeMap<R
     Ok(())
 }
 
-fn measure_all(kernels: &[Kernel]) -> Result<()> {
+fn measure_all(kernels: &[Kernel], folder: &Path) -> Result<()> {
+    calibrate(&Silent)?;
     let machine = Machine::load(&[HOST], &[], &Silent)?;
     let Machine::Hardware(host) = &machine else { return Err(Error::new("the host is not hardware")) };
     let (cpu, mut times) = (host.cpu.as_ref().ok_or_else(|| Error::new("the host has no CPU"))?, BTreeMap::new());
@@ -72,17 +75,17 @@ fn measure_all(kernels: &[Kernel]) -> Result<()> {
         .iter()
         .map(|((kernel, size, threads), seconds)| format!("{kernel},{size},{threads},{seconds:.4e}\n"))
         .collect();
-    files::write(&in_checkout(MACHINE), host.to_yaml())?;
-    files::write(&in_checkout(MEASUREMENTS), format!("kernel,n,threads,seconds\n{rows}"))
+    files::write(&folder.join(MACHINE), host.to_yaml())?;
+    files::write(&folder.join(MEASUREMENTS), format!("kernel,n,threads,seconds\n{rows}"))
 }
 
 pub fn summary(is_saved: bool) -> Result<Summary> {
-    let kernels = kernels()?;
+    let (kernels, folder) = (kernels()?, in_checkout(FOLDER));
     if !is_saved {
-        measure_all(&kernels)?;
+        measure_all(&kernels, &folder)?;
     }
     let (machine, path) =
-        (Machine::load(&[&in_checkout(MACHINE).to_string_lossy()], &[], &Silent)?, in_checkout(MEASUREMENTS));
+        (Machine::load(&[&folder.join(MACHINE).to_string_lossy()], &[], &Silent)?, folder.join(MEASUREMENTS));
     let rows = csv::Reader::from_path(&path).and_then(|reader| reader.into_deserialize().collect());
     let rows: Vec<(String, i64, u32, f64)> = rows.map_err(|cause| Error::io("read", &path, cause))?;
     let mut cases = Vec::new();

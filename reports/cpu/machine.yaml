@@ -1,20 +1,23 @@
 format: 1
 name: host
-description: AMD EPYC, model 1 at 3.24 GHz
+description: AMD EPYC, model 2 at 3.84 GHz
 sources:
 - Microbenchmarks built with cc (Debian 12.2.0-14+deb12u1) 12.2.0
-- 'L2 capacity: half of the reuses miss at 1.32 of its size, with spread 0.25, by least squares on 12 points, residual 1.7%'
-- 'L3 capacity: half of the reuses miss at 1.32 of its size, with spread 0.35, by least squares on 14 points, residual 22.7%'
-- 'overlap: 0.1 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 2.2%'
-- 'TLB: 1280 entries, 19 cycles a miss, by least squares on 11 points, residual 3.1%'
+- 'L2 capacity: half of the reuses miss at 1.14 of its size, with spread 0.3, by least squares on 13 points, residual 13.3%'
+- 'L3 capacity: half of the reuses miss at 1.72 of its size, with spread 0.8, by least squares on 14 points, residual 8.4%'
+- 'TLB: 3840 entries, 10 cycles a miss, by least squares on 11 points, residual 6.7%'
+- 'conflicts: 1.9 misses under way in a set, and an L2 period of 1 KiB, by least squares on 6 points, residual 8.0%'
+- 'overlap: 0.24 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 9.0%'
+- 'vector loads beside a stream: 5 times their own time, and at most 3.83 ns a line, by least squares on 3 points, residual 10.7%'
 cpu:
   cores: 2
-  clock: 3244 MHz
-  vector: 32 B
-  issue: 6.0
+  clock: 3838 MHz
+  vector: 64 B
+  issue: 6.31
   window: 100.0
+  reorder: 297.0
   add:
-    latency: 3 cycles
+    latency: 2 cycles
     interval: 0.5 cycles
   multiply:
     latency: 3 cycles
@@ -22,143 +25,155 @@ cpu:
   fma:
     latency: 4 cycles
     interval: 0.5 cycles
-  floating_issue: 4.0
+  maximum: 2 cycles
+  shuffle: 0.5113 cycles
+  floating_issue: 3.0
   divide:
     latency: 13 cycles
-    interval: 4.5 cycles
+    interval: 4.118 cycles
   divide_single:
-    latency: 10.49 cycles
-    interval: 3.471 cycles
+    latency: 10 cycles
+    interval: 2.542 cycles
   sqrt:
-    latency: 20 cycles
-    interval: 8.988 cycles
+    latency: 21 cycles
+    interval: 7.693 cycles
   sqrt_single:
     latency: 15 cycles
-    interval: 5.003 cycles
+    interval: 4.559 cycles
   divide_integer:
-    latency: 10 cycles
-    interval: 6 cycles
+    latency: 12 cycles
+    interval: 6.103 cycles
   functions:
     atan:
-      latency: 65.76 cycles
-      interval: 29.72 cycles
+      latency: 71.97 cycles
+      interval: 30.94 cycles
     atan2:
-      latency: 76.84 cycles
-      interval: 52.01 cycles
+      latency: 83.56 cycles
+      interval: 42.04 cycles
     cbrt:
-      latency: 91.62 cycles
-      interval: 46.49 cycles
+      latency: 97.04 cycles
+      interval: 35.33 cycles
     cos:
-      latency: 47.06 cycles
-      interval: 31.13 cycles
+      latency: 49.43 cycles
+      interval: 32.44 cycles
     cosf:
-      latency: 40.17 cycles
-      interval: 14.01 cycles
+      latency: 40.38 cycles
+      interval: 7.954 cycles
     erf:
-      latency: 72.97 cycles
-      interval: 34.5 cycles
+      latency: 72.65 cycles
+      interval: 26.02 cycles
     exp:
-      latency: 33.24 cycles
-      interval: 20.07 cycles
+      latency: 34.25 cycles
+      interval: 11.96 cycles
     expf:
-      latency: 29.86 cycles
-      interval: 13.06 cycles
+      latency: 29.65 cycles
+      interval: 6.928 cycles
     fmax:
-      latency: 12.05 cycles
-      interval: 12.05 cycles
+      latency: 5.753 cycles
+      interval: 5.753 cycles
     fmod:
-      latency: 27.06 cycles
-      interval: 27.06 cycles
+      latency: 24.84 cycles
+      interval: 19.45 cycles
     hypot:
-      latency: 60.72 cycles
-      interval: 20.61 cycles
+      latency: 61.23 cycles
+      interval: 15.23 cycles
     log:
-      latency: 42.94 cycles
-      interval: 17.19 cycles
+      latency: 42.18 cycles
+      interval: 10.98 cycles
     logf:
-      latency: 32.46 cycles
-      interval: 14.09 cycles
+      latency: 35.25 cycles
+      interval: 8.104 cycles
     pow:
-      latency: 92.3 cycles
-      interval: 44.93 cycles
+      latency: 93.02 cycles
+      interval: 38.53 cycles
     powf:
-      latency: 62.32 cycles
-      interval: 19.7 cycles
+      latency: 59.28 cycles
+      interval: 14.66 cycles
     rand:
-      latency: 22.7 cycles
-      interval: 22.7 cycles
+      latency: 50.7 cycles
+      interval: 50.7 cycles
     sin:
-      latency: 45.16 cycles
-      interval: 30.08 cycles
+      latency: 47.63 cycles
+      interval: 31.8 cycles
     sinf:
-      latency: 39.11 cycles
-      interval: 14.69 cycles
+      latency: 39.37 cycles
+      interval: 7.888 cycles
     tan:
-      latency: 79.2 cycles
-      interval: 40.31 cycles
+      latency: 82.6 cycles
+      interval: 35.74 cycles
     tanh:
-      latency: 122.7 cycles
-      interval: 48.88 cycles
+      latency: 123.4 cycles
+      interval: 33.36 cycles
     tanhf:
-      latency: 136.5 cycles
-      interval: 51.68 cycles
+      latency: 137.3 cycles
+      interval: 39.09 cycles
   loads: 2.0
-  vector_loads: 1.395
-  stores: 1.0
-  vector_stores: 0.9542
-  forwarding: 9 cycles
-  misprediction: 19.55 cycles
-  atomic: 17 cycles
-  exposed: 0.1
+  vector_loads: 1.0
+  stores: 1.762
+  vector_stores: 0.6859
+  vector_accesses: 1.21
+  misses_per_set: 1.9
+  crowded_store: 33.23 cycles
+  forwarding: 10 cycles
+  misprediction: 27.04 cycles
+  atomic: 20.31 cycles
+  exposed: 0.24
   l1:
-    size: 32 KiB
-    ways: 8
+    size: 48 KiB
+    ways: 12
     line: 64 B
     shared_by: 1
     latency: 4 cycles
-    stream: 1.07 cycles
+    stream: 0.5082 cycles
     write: 0 cycles
-    scatter: 1.611 cycles
+    scatter: 1.012 cycles
     usable: 1.0
     spread: 0.0
   l2:
-    size: 512 KiB
-    ways: 8
+    size: 1 MiB
+    ways: 16
     line: 64 B
     shared_by: 1
-    latency: 12 cycles
-    stream: 2.005 cycles
-    write: 0.2255 cycles
-    scatter: 2 cycles
-    usable: 1.32
-    spread: 0.25
+    latency: 14 cycles
+    stream: 1.102 cycles
+    write: 0.01878 cycles
+    scatter: 1.558 cycles
+    usable: 1.14
+    spread: 0.3
+    period: 1 KiB
   l3:
     size: 32 MiB
     ways: 16
     line: 64 B
     shared_by: 2
     latency: 45 cycles
-    stream: 3.414 cycles
-    write: 0 cycles
-    scatter: 2.715 cycles
-    usable: 1.32
-    spread: 0.35
+    stream: 2.112 cycles
+    write: 0.02757 cycles
+    scatter: 2.834 cycles
+    usable: 1.72
+    spread: 0.8
   tlb:
     page: 4 KiB
-    entries: 1280
-    miss: 19 cycles
+    entries: 3840
+    miss: 10 cycles
+    first_entries: 64
   dram:
-    capacity: 24681188 KiB
-    bandwidth: 34.61 GB/s
-    write_cost: 0.2917
-    latency: 39.58 ns
+    capacity: 24680144 KiB
+    bandwidth: 50.61 GB/s
+    write_cost: 0.2088
+    latency: 60.98 ns
   domains: 1
   core_dram:
-    one_stream: 14.89 GB/s
-    many_streams: 24.55 GB/s
-    write: 1.64 ns
-    scatter: 4763 ps
-  fork: 722.1 ns
-  fork_per_doubling: 377.9 ns
-  core_to_core: 39.98 ns
-  page_fault: 2.744 µs
+    one_stream: 41.78 GB/s
+    many_streams: 42.73 GB/s
+    write: 158.1 ps
+    scatter: 1692 ps
+    stall:
+      factor: 5.0
+      most: 3826 ps
+    ramp: 5846 ps
+    ramp_in_chain: 69.6 ns
+  fork: 394.5 ns
+  fork_per_doubling: 162.1 ns
+  core_to_core: 69.18 ns
+  page_fault: 1761 ns

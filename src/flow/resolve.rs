@@ -296,9 +296,10 @@ impl<'a> Resolver<'a, '_> {
         };
         let (count, element) = (amount(&usage.count), usage.element.as_ref().map(amount));
         // An array section that ends before it starts is empty.
-let is_empty = self.evaluator.application.is_generated() && count.as_number().is_some_and(|count| count.is_negative());
-let count = if is_empty { Poly::ZERO } else { count };
-let mut traits = Vec::with_capacity(usage.traits.len());
+        let is_empty =
+            self.evaluator.application.is_generated() && count.as_number().is_some_and(|count| count.is_negative());
+        let count = if is_empty { Poly::ZERO } else { count };
+        let mut traits = Vec::with_capacity(usage.traits.len());
         for item in &usage.traits {
             let argument = item.argument.as_ref().map(|argument| self.evaluator.value(argument));
             // The original ignores an argument that no machine asks for, even a faulty one.

@@ -24,6 +24,9 @@ pub struct Cpu {
     pub issue: f64,
     /// How many instructions can wait for their operands.
     pub window: f64,
+    /// How many instructions can pass a load that has missed.
+    #[serde(default = "typical_reorder")]
+    pub reorder: f64,
     /// Floating addition.
     pub add: Operation,
     /// Floating multiplication.
@@ -31,6 +34,12 @@ pub struct Cpu {
     /// Fused multiply-add, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fma: Option<Operation>,
+    /// The latency of a floating minimum or maximum, if not that of an addition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maximum: Option<Cycles>,
+    /// Between independent shuffles of two vectors.
+    #[serde(default = "one_cycle")]
+    pub shuffle: Cycles,
     /// Floating instructions of any kind per cycle.
     pub floating_issue: f64,
     /// Division in double precision.
@@ -53,6 +62,15 @@ pub struct Cpu {
     pub stores: f64,
     /// Vector stores per cycle, at no particular alignment.
     pub vector_stores: f64,
+    /// The same for loads and stores together, if they compete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vector_accesses: Option<f64>,
+    /// How many misses to one set of the first cache can be under way.
+    #[serde(default = "two")]
+    pub misses_per_set: f64,
+    /// Each of a run of stores that miss in one such set, if that costs more than loads do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crowded_store: Option<Cycles>,
     /// From a store to the use of a load of the same address.
     pub forwarding: Cycles,
     /// What a mispredicted branch costs.
@@ -127,6 +145,9 @@ pub struct Cache {
     /// How gradually misses set in, as the standard deviation of the logarithm of the capacity; 0 is ideal LRU.
     #[serde(default)]
     pub spread: f64,
+    /// The span of addresses within which a stride can crowd lines into few sets, if a hash makes that less than a way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period: Option<Bytes>,
     /// Whether it holds only what the level above has evicted, so that their capacities add.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_victim: bool,
@@ -134,6 +155,25 @@ pub struct Cache {
 
 fn one() -> u32 {
     1
+}
+
+fn one_cycle() -> Cycles {
+    Cycles(1.0)
+}
+
+/// As calibration finds on an AMD EPYC of family 26.
+fn two() -> f64 {
+    2.0
+}
+
+/// The reorder buffer of Intel's Skylake and AMD's Zen 2.
+fn typical_reorder() -> f64 {
+    224.0
+}
+
+/// As in Intel's Skylake and AMD's Zen 2 and 3.
+fn typical_first_entries() -> u32 {
+    64
 }
 
 fn whole() -> f64 {
@@ -150,10 +190,13 @@ pub struct Tlb {
     pub entries: u32,
     /// What a miss adds, with others under way.
     pub miss: Cycles,
+    /// How many pages the first level holds. A miss there takes as long as `scatter` of the first cache.
+    #[serde(default = "typical_first_entries")]
+    pub first_entries: u32,
 }
 
 /// What one core alone gets from main memory.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CoreMemory {
     /// Reading one stream.
@@ -164,6 +207,45 @@ pub struct CoreMemory {
     pub write: Seconds,
     /// Per line out of sequence, with others under way.
     pub scatter: Seconds,
+    /// What a loop's other vector loads add while it streams.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall: Option<Stall>,
+    /// What each step by which a prefetcher gets further ahead of a new stream costs.
+    #[serde(default)]
+    pub ramp: Seconds,
+    /// The same in a loop that a recurrence keeps from running ahead by itself.
+    #[serde(default)]
+    pub ramp_in_chain: Seconds,
+}
+
+impl CoreMemory {
+    /// Prefetchers need this many lines to pick up a stream.
+    pub const LINES_TO_TRAIN: f64 = 2.0;
+
+    /// The steps in a stream of `lines` lines. Each lasts longer than the last, so they grow with the square root.
+    pub fn ramp_steps(lines: f64) -> f64 {
+        (lines.sqrt() - Self::LINES_TO_TRAIN.sqrt()).max(0.0)
+    }
+}
+
+/// Vector loads that hit the cache fill the core's queues, so that it asks for lines from memory later.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stall {
+    /// The delay over the time that those loads take.
+    pub factor: f64,
+    /// The greatest delay for one line.
+    pub most: Seconds,
+}
+
+impl Stall {
+    /// This many loads for each line delay nothing.
+    pub const FREE_LOADS: f64 = 2.0;
+
+    /// The delay to `lines` lines from loads that take `loads`.
+    pub fn time(&self, loads: Seconds, lines: f64) -> Seconds {
+        (loads.max(Seconds(0.0)) * self.factor).min(self.most * lines)
+    }
 }
 
 impl Cpu {
@@ -220,6 +302,8 @@ impl Cpu {
             one_stream: own.one_stream / slowing,
             many_streams: own.many_streams / slowing,
             scatter: own.scatter * slowing,
+            ramp: own.ramp * slowing,
+            ramp_in_chain: own.ramp_in_chain * slowing,
             ..own
         }
     }
@@ -268,6 +352,11 @@ impl Cache {
 }
 
 impl Tlb {
+    /// Its first level alone.
+    pub fn first_level(self) -> Self {
+        Self { entries: self.first_entries, ..self }
+    }
+
     /// The share of reuses that miss when `pages` pages are touched in between; replacement is close to random.
     pub fn miss_ratio(&self, pages: f64) -> f64 {
         (1.0 - (f64::from(self.entries) / pages).powi(2)).max(0.0)

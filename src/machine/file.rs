@@ -14,7 +14,9 @@ pub(super) const FORMAT_VERSION: u32 = 1;
 const LONGEST_CHAIN: usize = 32;
 
 /// Figures that may be 0; every other must be above it.
-const MAY_BE_ZERO: [&str; 17] = [
+const MAY_BE_ZERO: &[&str] = &[
+    "ramp",
+    "ramp_in_chain",
     "block_turnover",
     "latency",
     "spread",

@@ -20,7 +20,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use aspen::{AspenMachine, Server};
-pub use cpu::{Cache, CoreMemory, Cpu, Operation, Tlb, lru_miss_ratio, overlapped};
+pub use cpu::{Cache, CoreMemory, Cpu, Operation, Stall, Tlb, lru_miss_ratio, overlapped};
 pub use dram::{Dram, Limit, Pattern, Timing};
 pub use gpu::{Ceiling, Gpu, GpuCache, Interconnect, SharedCache, Unit};
 pub use import::Derivation;

@@ -8,6 +8,7 @@ mod calls;
 mod coherence;
 mod cpu;
 mod gpu;
+mod interval;
 mod nest;
 mod node;
 mod result;
@@ -89,6 +90,10 @@ pub fn predict(
     } else {
         BTreeSet::new()
     };
+    // A time per trip of an unknown loop is nothing that a measurement could confirm.
+    let is_open = |name: &String| reached.contains(name) && !own.contains_key(name);
+    let mut open = application.notes().into_iter().filter_map(|note| note.open);
+    prediction.interval = prediction.interval.filter(|_| !open.any(|(name, _)| is_open(&name)));
     prediction
         .assumptions
         .splice(0..0, OpenQuantities::new(application, &own)?.assumptions(&|name| reached.contains(name)));

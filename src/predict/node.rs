@@ -7,7 +7,7 @@ use super::result::{Cost, heaviest};
 use super::timeline::Timeline;
 use super::{
     CallProfile, KernelTime, LoopTime, Options, Prediction, Processor, RegionTime, ResourceTime, TransferFault, bulk,
-    coherence, cpu, gpu,
+    coherence, cpu, gpu, interval,
 };
 use crate::error::{Assumption, Error, Result};
 use crate::flow::{Application, Flow, Placement};
@@ -105,6 +105,8 @@ pub(super) fn predict(
     Ok(Prediction {
         threads: uses_threads.then_some(threads),
         seconds,
+        interval: interval::around(seconds, &costs, &is_offloaded)
+            .filter(|_| program.loops.iter().all(|nest| nest.bulk.is_empty())),
         kernel_seconds: regions
             .iter()
             .filter(|region| !any_marked || region.kind != Placement::Serial)

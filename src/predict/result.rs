@@ -21,7 +21,8 @@ pub struct Prediction {
     /// Everything.
     #[serde(serialize_with = "as_number")]
     pub seconds: Seconds,
-    /// Where a measurement falls about nine times in ten, on hardware that has been calibrated.
+    /// Where a measurement falls about nine times in ten, if the machine's figures are right. `None` for a hand-written
+    /// model, on an Aspen machine, or while a quantity that depends on data has no value.
     pub interval: Option<Interval>,
     /// The compute regions with their launches. Where directives mark regions, only those count.
     #[serde(serialize_with = "as_number")]

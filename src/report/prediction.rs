@@ -77,9 +77,12 @@ pub(super) fn by_time(prediction: &Prediction) -> Vec<&RegionTime> {
 /// The prediction for a page or a plot.
 pub fn answer(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Answer {
     let (regions_by_time, faults) = (by_time(prediction), transfer_faults(&prediction.transfer_faults));
-    let likely = prediction
-        .interval
-        .map(|interval| format!("Nine measurements in ten fall between {} and {}.", interval.low, interval.high));
+    let likely = prediction.interval.map(|interval| {
+        format!(
+            "If the machine's figures are right, nine measurements in ten fall between {} and {}.",
+            interval.low, interval.high
+        )
+    });
     let rows = regions_by_time.iter().map(|region| (name(region), vec![region.seconds.0])).collect();
     Answer {
         title: title(prediction),
@@ -103,11 +106,12 @@ pub fn text(prediction: &Prediction, range: Option<(Seconds, Seconds)>) -> Strin
     let total = prediction.seconds;
     let mut text =
         format!("{}\n  Predicted  {}\n{}", title(prediction), verdict(prediction, range), parts(prediction).to_text());
-    text.extend(
-        prediction
-            .interval
-            .map(|interval| format!("  Likely     {} to {}, nine times in ten\n", interval.low, interval.high)),
-    );
+    text.extend(prediction.interval.map(|interval| {
+        format!(
+            "  Likely     {} to {}, nine times in ten if the machine's figures are right\n",
+            interval.low, interval.high
+        )
+    }));
     text += &prediction.joules.map(|joules| format!("  Energy     {}\n", with_prefix(joules, "J"))).unwrap_or_default();
 
     let by_time = by_time(prediction);

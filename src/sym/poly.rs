@@ -88,6 +88,16 @@ impl Poly {
         self.0.first().filter(|(monomial, _)| monomial.is_empty()).map_or(Number::ZERO, |(_, value)| value.clone())
     }
 
+    /// The terms that have atoms.
+    pub fn varying_terms(&self) -> &[(Monomial, Number)] {
+        &self.0[usize::from(self.0.first().is_some_and(|(monomial, _)| monomial.is_empty()))..]
+    }
+
+    /// It less `other`, if that is a number.
+    pub fn excess_over(&self, other: &Self) -> Option<Number> {
+        (self.varying_terms() == other.varying_terms()).then(|| &self.constant_term() - &other.constant_term())
+    }
+
     /// The terms for which `keep` holds.
     pub fn filter(&self, mut keep: impl FnMut(&Monomial) -> bool) -> Self {
         Self(self.0.iter().filter(|(monomial, _)| keep(monomial)).cloned().collect())

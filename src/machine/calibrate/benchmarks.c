@@ -1,4 +1,5 @@
-/* Generic microbenchmarks of the host. Each writes one line, "name argument seconds", to the file in argv[1].
+/* Generic microbenchmarks of the host. Each writes a line, "number name argument seconds", to the file in argv[1],
+   once in each of PASSES passes: other work on a machine comes in bursts, which seldom hit a benchmark every time.
    argv[2] is the size of a cache line, and the rest are the sizes of the caches, nearest first. */
 #define _GNU_SOURCE
 #include <math.h>
@@ -28,18 +29,24 @@
 #define BENCHMARK static __attribute__((noinline)) void
 
 typedef double vector __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+#if defined(__AVX512F__)
+typedef double wide __attribute__((vector_size(64), aligned(8), may_alias));
+#else
+typedef vector wide;
+#endif
 typedef float single_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 static FILE *results;
+static int result_count;
 static char *memory;
 static size_t line, memory_bytes, rows, pitch, working_bytes;
 static volatile double seed = 1.0000001, sink;
 
-/* The least time of one unit of work, where `run(n)` does n * units of them. */
+/* The least time of one unit of work, where `run(n)` does n * units of them. The passes share the budget. */
 static double best_time(void (*run)(long), double units, double budget) {
     long repeats = 1;
     double best = INFINITY, start = omp_get_wtime();
-    for (int samples = 0; samples < 3 || omp_get_wtime() - start < budget;) {
+    for (int samples = 0; samples < 2 || omp_get_wtime() - start < budget / PASSES;) {
         double before = omp_get_wtime();
         run(repeats);
         double elapsed = omp_get_wtime() - before;
@@ -54,7 +61,7 @@ static double best_time(void (*run)(long), double units, double budget) {
 }
 
 static void report(const char *name, double argument, double seconds) {
-    fprintf(results, "%s %.17g %.17g\n", name, argument, seconds);
+    fprintf(results, "%d %s %.17g %.17g\n", result_count++, name, argument, seconds);
     fflush(results);
 }
 
@@ -103,6 +110,11 @@ OPERATION(divide, double, vector, DIVIDE)
 OPERATION(divide_single, float, single_vector, DIVIDE)
 OPERATION(sqrt, double, double, ROOT)
 OPERATION(sqrt_single, float, float, SINGLE_ROOT)
+#define GREATER(x) ({ double other = k; KEEP(other); x > other ? x : other; })
+BENCHMARK maximum(long n) {
+    double k = seed, x = 1.7 * k;
+    for (long i = 0; i < n; i++) { FOUR(CHAIN(GREATER, x)) }
+}
 BENCHMARK floating_mix(long n) TWELVE(vector, ADD, MULTIPLY)
 
 BENCHMARK divide_integer_latency(long n) {
@@ -156,9 +168,35 @@ BENCHMARK compiled_loop(long n) {
         } \
     }
 ACCESSES(loads, double, x = *p; KEEP(x))
-ACCESSES(vector_loads, vector, x = *p; KEEP(x))
 ACCESSES(stores, double, *p = x)
-ACCESSES(vector_stores, vector, *p = x)
+
+/* What depends on the width of a vector. A shuffle takes every other element of two vectors. */
+#if defined(__clang__)
+#define SHUFFLED(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLED(a, b, ...) __builtin_shuffle(a, b, (int64_t __attribute__((vector_size(sizeof a)))){__VA_ARGS__})
+#endif
+#define VECTORS(type, ...) \
+    ACCESSES(type##_loads, type, x = *p; KEEP(x)) \
+    ACCESSES(type##_stores, type, *p = x) \
+    ACCESSES(type##_accesses, type, x = p[136]; KEEP(x); x = *p; KEEP(x); p[272] = x) \
+    BENCHMARK type##_shuffles(long n) { \
+        type a = (type){0} + seed, b = a; \
+        for (long i = 0; i < n; i++) { SIXTEEN({ KEEP(a); KEEP(b); type x = SHUFFLED(a, b, __VA_ARGS__); KEEP(x); }) } \
+    }
+#define MEASURE_VECTORS(type) \
+    report("vector_loads", sizeof(type), best_time(type##_loads, 128, 0.03)), \
+    report("vector_stores", sizeof(type), best_time(type##_stores, 128, 0.03)), \
+    report("vector_accesses", sizeof(type), best_time(type##_accesses, 3 * 128, 0.03)), \
+    report("shuffle", sizeof(type), best_time(type##_shuffles, 16, 0.03))
+#if VECTOR_BYTES == 32
+VECTORS(vector, 0, 2, 4, 6)
+#else
+VECTORS(vector, 0, 2)
+#endif
+#if defined(__AVX512F__)
+VECTORS(wide, 0, 2, 4, 6, 8, 10, 12, 14)
+#endif
 
 BENCHMARK forwarding(long n) {
     volatile double *cell = (double *)memory;
@@ -189,13 +227,17 @@ static void measure_core(void) {
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
     MEASURE_OPERATION(fma);
 #endif
-    measure("floating_mix", floating_mix, 12);
+    measure("floating_mix", floating_mix, 12), measure("maximum", maximum, 4);
     measure("divide_integer_latency", divide_integer_latency, 4), measure("divide_integer_interval", divide_integer_interval, 16);
     FUNCTIONS(MEASURE_FUNCTION)
     report("compiled_multiply", VECTOR_BYTES, best_time(compiled_loop, 512 * 6, 0.03));
-    measure("loads", loads, 128), measure("vector_loads", vector_loads, 128);
-    measure("stores", stores, 128), measure("vector_stores", vector_stores, 128);
+    measure("loads", loads, 128), measure("stores", stores, 128);
+    MEASURE_VECTORS(vector);
+#if defined(__AVX512F__)
+    MEASURE_VECTORS(wide);
+#endif
     measure("forwarding", forwarding, 4), measure("atomic", atomic, 1);
+    memset(outcomes, 0, OUTCOMES);
     measure("steady_branch", branches, OUTCOMES);
     uint64_t state = 1;
     for (long j = 0; j < OUTCOMES; j++) outcomes[j] = next_random(&state) & 1;
@@ -205,7 +247,7 @@ static void measure_core(void) {
 /* Memory: every time is per line of `working_bytes`. */
 
 static void read_range(const char *start, size_t bytes) {
-    for (const vector *p = (const vector *)start, *end = (const vector *)(start + bytes); p < end;) { FOUR({ vector x = *p++; KEEP(x); }) }
+    for (const wide *p = (const wide *)start, *end = (const wide *)(start + bytes); p < end;) { FOUR({ wide x = *p++; KEEP(x); }) }
 }
 
 BENCHMARK one_stream(long n) {
@@ -214,19 +256,46 @@ BENCHMARK one_stream(long n) {
 
 /* Four streams over `bytes`, staggered so that they do not share cache sets. */
 #define STREAMS(start, bytes, action) { \
-        size_t length = (bytes) / 4 / sizeof(vector), gap = length + 9 * line / sizeof(vector); \
-        vector *a = (vector *)(start), *b = a + gap, *c = b + gap, *d = c + gap, k = (vector){0} + (seed - seed); \
+        size_t length = (bytes) / 4 / sizeof(wide), gap = length + 9 * line / sizeof(wide); \
+        wide *a = (wide *)(start), *b = a + gap, *c = b + gap, *d = c + gap, k = (wide){0} + (seed - seed); \
         for (long i = 0; i < n; i++) for (size_t j = 0; j < length; j++) { action } \
     }
-#define LOAD(stream) { vector x = stream[j]; KEEP(x); KEEP(k); }
+#define LOAD(stream) { wide x = stream[j]; KEEP(x); KEEP(k); }
 #define READ_ALL LOAD(a) LOAD(b) LOAD(c) LOAD(d)
 #define WRITE_HALF a[j] = b[j] + k; c[j] = d[j] + k; KEEP(k);
 BENCHMARK many_streams(long n) STREAMS(memory, working_bytes, READ_ALL)
 BENCHMARK half_written(long n) STREAMS(memory, working_bytes, WRITE_HALF)
 
+/* With 4 * `rows` more loads of each vector of one stream, at other alignments, as a stencil makes them. */
+#define REREAD(type) \
+    BENCHMARK type##_rereads(long n) { \
+        type *a = (type *)memory, *b = a + working_bytes / 2 / sizeof(type) + 9 * line / sizeof(type); \
+        for (long i = 0; i < n; i++) for (size_t j = 0, length = working_bytes / 2 / sizeof(type), count = rows; j < length; j++) { \
+            type x = a[j]; \
+            for (size_t r = 0; r < count; r++) { const double *p = (double *)(a + j); FOUR(x = *(volatile type *)++p; KEEP(x);) } \
+            KEEP(x); \
+            b[j] = x; \
+        } \
+    }
+REREAD(vector)
+REREAD(wide)
+
 /* With `rows` dependent additions for each vector of one stream, to see how core and memory time overlap. */
 BENCHMARK streams_with_work(long n)
-    STREAMS(memory, working_bytes, LOAD(b) LOAD(c) LOAD(d) vector x = a[j]; for (size_t r = 0; r < rows; r++) { k += x; KEEP(k); })
+    STREAMS(memory, working_bytes, LOAD(b) LOAD(c) LOAD(d) wide x = a[j]; for (size_t r = 0; r < rows; r++) { k += x; KEEP(k); })
+
+/* Streams that end after `rows` bytes and start again elsewhere: read in vectors, and as one chain of sums. */
+#define SEGMENTS(name, action) \
+    BENCHMARK name(long n) { \
+        double sum = 0; \
+        for (long i = 0; i < n; i++) for (size_t done = 0; done < working_bytes; done += rows) { \
+            const char *start = memory + done / rows * (rows + rows / 2 + line); \
+            action; \
+        } \
+        KEEP(sum); \
+    }
+SEGMENTS(segments, read_range(start, rows))
+SEGMENTS(summed_segments, for (size_t j = 0; j < rows / sizeof sum; j++) { sum += ((const double *)start)[j]; KEEP(sum); })
 
 /* Down the columns of a matrix of `rows` rows, a line at a time. */
 BENCHMARK columns(long n) {
@@ -241,6 +310,30 @@ static double column_time(size_t bytes, size_t row_count) {
     rows = row_count, working_bytes = (bytes / rows + line - 1) / line * line * rows;
     pitch = (working_bytes / rows + page - 1) / page * page + 5 * line;
     return rows * pitch <= memory_bytes ? best_time(columns, working_bytes / line, 0.05) : NAN;
+}
+
+/* Down the same columns an element at a time, as a program does, in five instructions for each. */
+#define WALK(name, action) \
+    BENCHMARK name(long n) { \
+        for (long i = 0; i < n; i++) for (size_t column = 0; column < working_bytes; column += sizeof(double)) { \
+            double x = 0; \
+            for (char *p = memory + column, *end = p + rows * pitch; p < end; p += pitch) { action; __asm__ volatile("nop"); } \
+        } \
+    }
+WALK(load_walk, x = *(double *)p; KEEP(x))
+WALK(store_walk, *(volatile double *)p = x)
+
+static double walk_time(void (*run)(long), size_t row_count, size_t row_pitch, size_t width) {
+    rows = row_count, pitch = row_pitch, working_bytes = width;
+    return best_time(run, rows * (width / sizeof(double)), 0.02);
+}
+
+/* Rows a page apart fall in one set of the first cache; rows of an odd length miss one after another. */
+static void measure_walks(size_t beyond) {
+    size_t page = sysconf(_SC_PAGESIZE), odd = beyond / 512 + page + 5 * line + sizeof(double);
+    for (size_t count = 64; count <= 2048; count *= 2) report("crowded", count, walk_time(load_walk, count, page, 1024));
+    report("crowded_store", 64, walk_time(store_walk, 64, page, 1024));
+    report("walk", 5, walk_time(load_walk, 512, odd, beyond / 512));
 }
 
 static void **cursor;
@@ -288,6 +381,13 @@ static void measure_overlap(size_t bytes) {
     }
 }
 
+static void measure_rereads(const char *alone, const char *with_memory, void (*run)(long), size_t bytes) {
+    for (rows = 0; rows <= 4; rows += rows ? rows : 1) {
+        report(alone, rows, stream_time(run, 8192, 0.01));
+        report(with_memory, rows, stream_time(run, bytes, 0.01));
+    }
+}
+
 /* Threads */
 
 #define ON_ALL_THREADS(action) { \
@@ -327,17 +427,9 @@ BENCHMARK page_faults(long n) {
     }
 }
 
-int main(int argc, char **argv) {
-    results = fopen(argv[1], "w");
-    line = atol(argv[2]);
-    size_t last_cache = atol(argv[argc - 1]), beyond = 6 * last_cache, page = sysconf(_SC_PAGESIZE);
-    beyond = beyond < (128u << 20) ? 128u << 20 : beyond > (768u << 20) ? 768u << 20 : beyond;
-    memory_bytes = beyond + (16 << 20);
-    if (!results || posix_memalign((void **)&memory, page, memory_bytes)) return 1;
-#pragma omp parallel for
-    for (size_t at = 0; at < memory_bytes; at += page) memset(memory + at, 0, page);
-
-    int threads = omp_get_max_threads();
+static void measure_all(int threads, char **caches, size_t beyond) {
+    size_t page = sysconf(_SC_PAGESIZE);
+    omp_set_num_threads(threads);
     report("all_streams", threads, stream_time(all_streams, beyond, 0.3));
     report("all_half_written", threads, stream_time(all_half_written, beyond, 0.3));
     report("fork", threads, best_time(forks, 1, 0.1));
@@ -349,8 +441,8 @@ int main(int argc, char **argv) {
     measure_core();
     memset(memory, 0, 1 << 20);
     size_t above = 0;
-    for (int level = 3; level < argc; level++) {
-        size_t size = atol(argv[level]);
+    for (char **level = caches; *level; level++) {
+        size_t size = atol(*level);
         measure_level(above ? fmin(sqrt((double)above * size), 4.0 * above) : size / 2);
         for (double bytes = size / 8; above && bytes <= 3.0 * size && bytes < beyond; bytes *= 1.26)
             if (bytes >= 3.0 * above) report("capacity", bytes, stream_time(many_streams, bytes, 0.04));
@@ -358,6 +450,25 @@ int main(int argc, char **argv) {
     }
     measure_level(beyond);
     measure_overlap(beyond);
+    measure_walks(beyond);
+    rows = 256 * line;
+    report("segments", 256, stream_time(segments, beyond / 8 * 5, 0.01));
+    report("summed_segments", 256, stream_time(summed_segments, beyond / 8 * 5, 0.01));
+    measure_rereads("rereads_alone:0", "rereads:0", vector_rereads, beyond);
+    if (sizeof(wide) > sizeof(vector)) measure_rereads("rereads_alone:1", "rereads:1", wide_rereads, beyond);
     for (size_t pages = 256; pages <= 16384; pages += pages / 2) report("pages", pages / 4 * 4, column_time(16384 * line * 2, pages / 4 * 4));
+}
+
+int main(int argc, char **argv) {
+    results = fopen(argv[1], "w");
+    line = atol(argv[2]);
+    size_t last_cache = atol(argv[argc - 1]), beyond = 6 * last_cache, page = sysconf(_SC_PAGESIZE);
+    beyond = beyond < (128u << 20) ? 128u << 20 : beyond > (768u << 20) ? 768u << 20 : beyond;
+    memory_bytes = beyond + (16 << 20);
+    if (!results || posix_memalign((void **)&memory, page, memory_bytes)) return 1;
+#pragma omp parallel for
+    for (size_t at = 0; at < memory_bytes; at += page) memset(memory + at, 0, page);
+
+    for (int pass = 0, threads = omp_get_max_threads(); pass < PASSES; pass++) result_count = 0, measure_all(threads, argv + 3, beyond);
     return 0;
 }

@@ -16,8 +16,10 @@ use crate::units::Seconds;
 pub use system::{host_memory, pinning};
 
 const BENCHMARKS: &str = include_str!("benchmarks.c");
+/// How often each benchmark runs; its second least time counts.
+const PASSES: u64 = 5;
 /// About how many results the benchmarks give, for the progress bar.
-const EXPECTED_RESULTS: u64 = 140;
+const EXPECTED_RESULTS: u64 = 150 * PASSES;
 const TIME_LIMIT: Seconds = Seconds(300.0);
 
 /// Where long work says how far it is.
@@ -79,7 +81,7 @@ fn measure_and_keep(progress: &dyn Progress) -> Result<Hardware> {
     let built = Compiler::C.run(|command| {
         command
             .args(Flags::default().as_slice())
-            .args(["-fopenmp", "-fno-math-errno", "-o"])
+            .args(["-fopenmp", "-fno-math-errno", &format!("-DPASSES={PASSES}"), "-o"])
             .args([&program, &source])
             .arg("-lm")
     })?;

@@ -1,9 +1,13 @@
 //! What an optimising compiler makes of one loop's body: what leaves the loop, what is fused, what is vectorised.
 
+use std::collections::BTreeSet;
+
 use super::flags::Optimisation;
+use super::unrolling::unrolls;
 use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, MULTIPLY, SELECT};
 use crate::flow::Placement;
 use crate::predict::nest::{Access, Format, Loop, LoopId, Op, OpKind, Program};
+use crate::sym::{Monomial, Number};
 
 /// gcc gives up on a loop that needs more run-time tests for overlap (`vect-max-version-for-alias-checks`).
 const MOST_OVERLAP_TESTS: usize = 10;
@@ -44,8 +48,18 @@ pub(super) struct Compiled {
     pub lanes: f64,
     /// The bytes of a vector.
     pub vector: f64,
+    /// How many addresses a vectorised loop follows, and how many tests for overlap come before it.
+    pub streams: f64,
+    pub overlap_tests: f64,
     /// Its sums are kept in order, one element after another.
     pub sums_in_order: bool,
+    /// Its trips are written out, one after another.
+    pub is_unrolled: bool,
+    /// The loop whose trips the lanes of a vector are: this one, or if it is unrolled, one around it.
+    pub along: LoopId,
+    /// Whether each of its operations has a vector form, and how many lanes those would have.
+    pub has_vector_forms: bool,
+    pub widest_lanes: f64,
     /// Its branches become selections.
     pub is_branch_free: bool,
     pub is_unoptimised: bool,
@@ -82,7 +96,13 @@ pub(super) fn compile(program: &Program, id: LoopId, optimisation: &Optimisation
         carries: Vec::new(),
         lanes: 1.0,
         vector: optimisation.vector.0,
+        streams: 0.0,
+        overlap_tests: 0.0,
         sums_in_order: false,
+        is_unrolled: unrolls(program, id, optimisation),
+        along: id,
+        has_vector_forms: false,
+        widest_lanes: 1.0,
         is_branch_free: false,
         is_unoptimised: optimisation.level == 0,
         is_fast_math: optimisation.is_fast_math,
@@ -95,14 +115,19 @@ pub(super) fn compile(program: &Program, id: LoopId, optimisation: &Optimisation
     if optimisation.fuses {
         body.fuse(&mut compiled);
     }
+    compiled.has_vector_forms = body.scalar_operation(&compiled).is_none();
+    compiled.widest_lanes = body.lanes();
     compiled.is_branch_free = optimisation.level > 0
         && !nest
             .ops
             .iter()
             .zip(&compiled.fates)
             .any(|(op, fate)| op.is_guarded && *fate == Fate::Executed && !is_named(op, &[COMPARE, SELECT]));
-    if nest.index.is_some() && nest.children().next().is_none() && !nest.ops.is_empty() {
+    if nest.index.is_some() && !nest.ops.is_empty() && nest.children().next().is_none() {
         match body.obstacle(&compiled) {
+            _ if compiled.is_unrolled && nest.mean_trips() < body.lanes() => {
+                compiled.notes.push("unrolled completely".to_owned())
+            }
             Some(reason) => compiled.notes.push(format!("not vectorised: {reason}")),
             None => body.vectorise(&mut compiled),
         }
@@ -110,12 +135,17 @@ pub(super) fn compile(program: &Program, id: LoopId, optimisation: &Optimisation
     compiled
 }
 
-fn is_named(op: &Op, names: &[&str]) -> bool {
+pub(super) fn is_named(op: &Op, names: &[&str]) -> bool {
     matches!(&op.kind, OpKind::Arithmetic { name, .. } if names.contains(&name.as_str()))
 }
 
 fn is_floating(op: &Op) -> bool {
     matches!(op.kind, OpKind::Arithmetic { format: Format::Single | Format::Double, .. })
+}
+
+/// Accesses a short, constant distance apart share one address and one test for overlap.
+fn segment(access: &Access) -> (usize, &[(Monomial, Number)], i64) {
+    (access.array, access.offset.varying_terms(), (access.offset.constant_term().to_f64() / 256.0).round() as i64)
 }
 
 impl Body<'_> {
@@ -126,7 +156,7 @@ impl Body<'_> {
             return if may_overlap { Relation::Unknown } else { Relation::Apart };
         }
         let stride = store.stride(self.id);
-        match (&store.offset - &other.offset).as_number().map(|gap| gap.to_f64()) {
+        match store.gap_from(other) {
             _ if store.is_random || other.is_random => Relation::Unknown,
             Some(0.0) => Relation::Same(0),
             Some(gap) if stride == 0.0 || gap % stride != 0.0 => Relation::Apart,
@@ -288,8 +318,8 @@ impl Body<'_> {
         }
     }
 
-    /// Why the loop stays scalar, if it does.
-    fn obstacle(&self, compiled: &Compiled) -> Option<String> {
+    /// What it does that no vector instruction can, if anything.
+    fn scalar_operation(&self, compiled: &Compiled) -> Option<String> {
         let (nest, optimisation) = (self.nest, self.optimisation);
         let name = |access: &Access| self.program.arrays[access.array].name.clone();
         let executed = || {
@@ -299,19 +329,7 @@ impl Body<'_> {
                 .filter(|(_, fate)| matches!(fate, Fate::Executed | Fate::Fused))
                 .map(|(op, _)| op)
         };
-        let is_collapsed = self
-            .program
-            .ancestry(self.id)
-            .enumerate()
-            .any(|(depth, outer)| depth > 0 && self.program.loops[outer].collapse > depth);
-        if optimisation.level == 0 || !(optimisation.vectorises || nest.is_simd) {
-            return Some("the compiler flags do not ask for it".to_owned());
-        } else if is_collapsed
-            && self.program.region_of(self.id).is_some_and(|region| region.placement == Placement::Threads)
-        {
-            return Some("it is collapsed with the loop around it".to_owned());
-        }
-        let unvectorisable = executed().find_map(|op| match &op.kind {
+        executed().find_map(|op| match &op.kind {
             OpKind::Branch { exits: true, .. } => Some("data decides when it ends".to_owned()),
             OpKind::Arithmetic { name, format: Format::Opaque, .. } => Some(format!("it calls `{name}`")),
             OpKind::Arithmetic { name, format: Format::Integer, .. } if name == DIVIDE => {
@@ -342,7 +360,25 @@ impl Body<'_> {
                 Some(format!("it scatters into `{}`", name(&self.program.accesses[*id])))
             }
             _ => None,
-        });
+        })
+    }
+
+    /// Why the loop stays scalar, if it does.
+    fn obstacle(&self, compiled: &Compiled) -> Option<String> {
+        let (nest, optimisation) = (self.nest, self.optimisation);
+        let name = |access: &Access| self.program.arrays[access.array].name.clone();
+        let is_collapsed = self
+            .program
+            .ancestry(self.id)
+            .enumerate()
+            .any(|(depth, outer)| depth > 0 && self.program.loops[outer].collapse > depth);
+        if optimisation.level == 0 || !(optimisation.vectorises || nest.is_simd) {
+            return Some("the compiler flags do not ask for it".to_owned());
+        } else if is_collapsed
+            && self.program.region_of(self.id).is_some_and(|region| region.placement == Placement::Threads)
+        {
+            return Some("it is collapsed with the loop around it".to_owned());
+        }
         let may_reorder = |carry: &Carry| {
             optimisation.reassociates
                 || nest.is_simd
@@ -369,20 +405,14 @@ impl Body<'_> {
             }
             _ => "each trip needs a value from the last".to_owned(),
         });
-        unvectorisable.or(carried).or_else(|| self.overlap_obstacle(compiled).filter(|_| !nest.is_simd))
+        self.scalar_operation(compiled)
+            .or(carried)
+            .or_else(|| self.overlap_obstacle(compiled).filter(|_| !nest.is_simd))
     }
 
     /// Overlap that cannot be ruled out is tested for at run time, within limits.
     fn overlap_obstacle(&self, compiled: &Compiled) -> Option<String> {
-        let mut tests = std::collections::BTreeSet::new();
-        // Accesses a constant distance apart share one test.
-        let segment = |access: &Access| {
-            (
-                access.array,
-                access.offset.filter(|monomial| !monomial.is_empty()),
-                (access.offset.constant_term().to_f64() / 256.0).round() as i64,
-            )
-        };
+        let mut tests = BTreeSet::new();
         for (_, store) in self.stores().filter(|(position, _)| compiled.fates[*position] == Fate::Executed) {
             for (_, other) in
                 self.accesses.iter().filter(|(_, other)| matches!(self.relation(store, other), Relation::Unknown))
@@ -451,6 +481,15 @@ impl Body<'_> {
             ""
         };
         compiled.notes.push(format!("vectorised, {} lanes{order}", compiled.lanes));
+        let moving = || self.accesses.iter().map(|(_, access)| *access).filter(|access| access.stride(self.id) != 0.0);
+        let count =
+            |accesses: &mut dyn Iterator<Item = &Access>| accesses.map(segment).collect::<BTreeSet<_>>().len() as f64;
+        let (all, written) = (count(&mut moving()), count(&mut moving().filter(|access| access.is_store)));
+        // gcc forgets `restrict` in the function that it makes of a parallel region.
+        let is_outlined = self.program.region_of(self.id).is_some_and(|region| region.placement.is_parallel());
+        let is_tested = !self.nest.is_simd && (is_outlined || moving().any(|access| access.may_alias));
+        (compiled.streams, compiled.overlap_tests) =
+            (all, if is_tested { written * (all - (written + 1.0) / 2.0) } else { 0.0 });
         // Once overlap has been tested for, nothing can change what does not move.
         for (position, access) in self
             .accesses

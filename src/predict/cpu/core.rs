@@ -1,18 +1,28 @@
 //! The time of a loop's body inside the core: throughput per unit, recurrences and branches.
 
-use super::compiler::{Compiled, Fate, INSTRUCTIONS, ROUNDINGS};
+use super::compiler::{Compiled, Fate, INSTRUCTIONS, ROUNDINGS, is_named};
+use super::moves::Moves;
 use super::traffic::Traffic;
+use super::unrolling;
 use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, MULTIPLY, SELECT};
 use crate::machine::{Cpu, Operation};
 use crate::predict::nest::{Format, Loop, LoopId, Op, OpKind, Program};
 use crate::units::{Cycles, rounded};
 
 pub(super) const FLOATING: &str = "floating point";
+const DIVISION: &str = "division";
+const RECURRENCE: &str = "recurrence";
+pub(in crate::predict) const ARITHMETIC_LIMITS: [&str; 3] = [FLOATING, DIVISION, RECURRENCE];
 /// The instructions that step and test a loop's counter, once compare and branch are fused.
 const LOOP_CONTROL: f64 = 2.0;
 /// Those that set up the counter, bounds and pointers of an inner loop, and test for a vector's worth of trips.
 const SCALAR_ENTRY: f64 = 4.0;
 const VECTOR_ENTRY: f64 = 14.0;
+/// Those that gcc adds to a vectorised loop for each address that it follows, and for each test for overlap.
+const STREAM_ENTRY: f64 = 4.0;
+const OVERLAP_TEST: f64 = 7.0;
+/// gcc keeps a multiplication out of a chain of sums up to this width (`avoid-fma-max-bits`).
+const WIDEST_UNFUSED_SUM: f64 = 32.0;
 /// A branch predictor remembers about this many outcomes, so it foresees the end of no longer loop.
 const BRANCH_HISTORY: f64 = 64.0;
 /// How many trips are laid out to find the slowest cycle of dependences.
@@ -23,6 +33,13 @@ pub(super) struct Work {
     /// What each limit would take alone.
     pub limits: Vec<(&'static str, Cycles)>,
     pub mispredictions: Cycles,
+    pub instructions: f64,
+    /// A recurrence is the tightest limit.
+    pub waits_for_chain: bool,
+    /// All the limits together.
+    pub total: Cycles,
+    /// The time of its loads of whole vectors.
+    pub vector_loads: Cycles,
     pub notes: Vec<String>,
 }
 
@@ -36,6 +53,9 @@ struct Demand {
     calls: f64,
     loads: f64,
     stores: f64,
+    vector_loads: f64,
+    accesses: f64,
+    shuffles: f64,
     instructions: f64,
 }
 
@@ -54,29 +74,34 @@ struct Core<'a> {
     program: &'a Program,
     id: LoopId,
     nest: &'a Loop,
+    all: &'a [Compiled],
     compiled: &'a Compiled,
     cpu: &'a Cpu,
     traffic: &'a Traffic<'a>,
 }
 
-pub(super) fn work(program: &Program, id: LoopId, compiled: &Compiled, cpu: &Cpu, traffic: &Traffic) -> Work {
-    let nest = &program.loops[id];
-    let core = Core { program, id, nest, compiled, cpu, traffic };
-    let (lanes, length) = (compiled.lanes, nest.mean_trips());
+pub(super) fn work(program: &Program, id: LoopId, all: &[Compiled], cpu: &Cpu, traffic: &Traffic) -> Work {
+    let (nest, compiled) = (&program.loops[id], &all[id]);
+    let core = Core { program, id, nest, all, compiled, cpu, traffic };
+    let lanes = compiled.lanes;
+    // Where the lanes are trips of an outer loop, that many entries run as one.
+    let joined = if compiled.along == id { 1.0 } else { lanes };
+    let (length, entries) = (nest.mean_trips() * joined, nest.entries / joined);
     // What is left over after whole vectors takes one half vector, then single trips.
     let leftover = if nest.is_uneven { (lanes - 1.0) / 2.0 } else { length % lanes }.min(length);
     let scalar_trips = if lanes > 1.0 { leftover.min(leftover % (lanes / 2.0) + 1.0) } else { length };
     let vector_steps = if lanes > 1.0 { (length - leftover) / lanes } else { 0.0 };
     let (scalar, vector) = (core.demand(1.0), core.demand(lanes));
-    let entry = if nest.index.is_none() {
+    let is_loop = nest.index.is_some() && !compiled.is_unrolled;
+    let entry = if !is_loop {
         0.0
     } else if lanes > 1.0 {
-        VECTOR_ENTRY
+        VECTOR_ENTRY + STREAM_ENTRY * compiled.streams + OVERLAP_TEST * compiled.overlap_tests
     } else {
         SCALAR_ENTRY
     } + compiled.fates.iter().filter(|fate| **fate == Fate::Hoisted).count() as f64;
     let per_entry = |of: fn(&Demand) -> f64| of(&scalar) * scalar_trips + of(&vector) * vector_steps;
-    let issue = ((per_entry(|demand| demand.instructions) + entry) / cpu.issue).max(if nest.index.is_some() {
+    let issue = (per_entry(|demand| demand.instructions) / cpu.issue).max(if is_loop {
         scalar_trips + vector_steps
     } else {
         0.0
@@ -85,27 +110,32 @@ pub(super) fn work(program: &Program, id: LoopId, compiled: &Compiled, cpu: &Cpu
         .max(per_entry(|demand| demand.multiplier))
         .max(per_entry(|demand| demand.floating) / cpu.floating_issue);
     let calls = per_entry(|demand| demand.calls);
-    let mut limits = vec![
+    let units = [
         (FLOATING, floating),
-        ("division", per_entry(|demand| demand.divider)),
-        // A call runs on the same units as the code around it.
-        ("math calls", if calls > 0.0 { calls + issue } else { 0.0 }),
+        (DIVISION, per_entry(|demand| demand.divider)),
+        ("shuffles", per_entry(|demand| demand.shuffles)),
+    ];
+    let ports = [
         ("loads", per_entry(|demand| demand.loads)),
         ("stores", per_entry(|demand| demand.stores)),
-        ("instruction issue", issue),
+        ("loads and stores", per_entry(|demand| demand.accesses)),
     ];
-    let throughput = limits.iter().map(|(_, cycles)| *cycles).fold(0.0, f64::max);
+    // A call runs on the same units as the code around it.
+    let front = [("math calls", if calls > 0.0 { calls + issue } else { 0.0 }), ("instruction issue", issue)];
+    let groups: [&[(&'static str, f64)]; 3] = [&units, &ports, &front];
+    let throughput =
+        together(groups.map(|group| group.iter().map(|(_, cycles)| *cycles).fold(0.0, f64::max)), cpu.exposed)
+            + entry / cpu.issue;
+    let mut limits = groups.concat();
+    limits.push(("loop starts", entry / cpu.issue));
 
     let chain = core.recurrence();
     let links = if compiled.sums_in_order || lanes == 1.0 { length } else { vector_steps + scalar_trips };
     // The next entry's chain starts while the window still holds the end of this one.
     let in_window = cpu.window / ((per_entry(|demand| demand.instructions) + entry) / links.max(1.0));
-    let overlap = if core.entries_are_independent() {
-        (1.0 + in_window / links.max(1.0)).min(nest.entries.max(1.0))
-    } else {
-        1.0
-    };
-    limits.push(("recurrence", chain * links / overlap));
+    let overlap =
+        if core.entries_are_independent() { (1.0 + in_window / links.max(1.0)).min(entries.max(1.0)) } else { 1.0 };
+    limits.push((RECURRENCE, chain * links / overlap));
     let notes = (chain * links / overlap > throughput)
         .then(|| format!("each trip waits {} cycles for the last", rounded(chain * links / length)));
 
@@ -119,13 +149,27 @@ pub(super) fn work(program: &Program, id: LoopId, compiled: &Compiled, cpu: &Cpu
             _ => 0.0,
         });
     // The end of a loop that waits on its data is known long before the data arrives.
-    let is_surprise =
-        nest.index.is_some() && (nest.is_uneven || scalar_trips + vector_steps > BRANCH_HISTORY) && notes.is_none();
+    let changes = nest.sloped_trips.as_ref().zip(nest.parent.and_then(|parent| program.loops[parent].index.as_ref()));
+    let is_surprise = is_loop
+        && (changes.is_some_and(|(trips, outer)| trips.mentions(outer))
+            || scalar_trips + vector_steps > BRANCH_HISTORY)
+        && notes.is_none();
     Work {
-        limits: limits.into_iter().map(|(name, cycles)| (name, Cycles(cycles * nest.entries))).collect(),
-        mispredictions: cpu.misprediction * (unforeseen.sum::<f64>() + if is_surprise { nest.entries } else { 0.0 }),
+        waits_for_chain: notes.is_some(),
+        total: Cycles(throughput.max(chain * links / overlap) * entries),
+        vector_loads: Cycles(per_entry(|demand| demand.vector_loads) * entries),
+        limits: limits.into_iter().map(|(name, cycles)| (name, Cycles(cycles * entries))).collect(),
+        mispredictions: cpu.misprediction * (unforeseen.sum::<f64>() + if is_surprise { entries } else { 0.0 }),
+        instructions: (per_entry(|demand| demand.instructions) + entry) * entries,
         notes: notes.into_iter().collect(),
     }
+}
+
+/// The time of work on separate parts of the core. Those nearly as busy as the busiest get in its way.
+fn together(parts: [f64; 3], exposed: f64) -> f64 {
+    let busiest = parts.into_iter().fold(0.0, f64::max);
+    let crowding: f64 = parts.iter().map(|cycles| (cycles / busiest).powi(2)).sum();
+    if busiest > 0.0 { busiest * (1.0 + exposed * (crowding - 1.0)) } else { 0.0 }
 }
 
 impl Core<'_> {
@@ -157,6 +201,12 @@ impl Core<'_> {
             (DIVIDE, _) => (Unit::Divider, if is_single { cpu.divide_single } else { cpu.divide }),
             ("sqrt", _) => (Unit::Divider, if is_single { cpu.sqrt_single } else { cpu.sqrt }),
             (CONVERT, _) => (Unit::Adder, cpu.add),
+            (COMPARE, _) if self.chooses_extreme(position) => {
+                (Unit::Integer, Operation { latency: Cycles(0.0), ..quick })
+            }
+            (SELECT, _) if op.inputs.iter().any(|input| self.chooses_extreme(*input)) => {
+                (Unit::Floating, Operation { latency: cpu.maximum.unwrap_or(cpu.add.latency), ..quick })
+            }
             (COMPARE | SELECT, _) => (Unit::Floating, quick),
             _ if INSTRUCTIONS.contains(&name) => (Unit::Floating, quick),
             _ if ROUNDINGS.contains(&name) && (self.compiled.is_fast_math || !name.starts_with("fm")) => {
@@ -167,11 +217,23 @@ impl Core<'_> {
         }
     }
 
+    /// Whether `test` compares two values of which a selection then takes one: together, a minimum or a maximum.
+    fn chooses_extreme(&self, test: usize) -> bool {
+        let ops = &self.nest.ops;
+        let takes_operand = |op: &Op| {
+            op.inputs.contains(&test)
+                && op.inputs.iter().all(|input| *input == test || ops[test].inputs.contains(input))
+        };
+        is_named(&ops[test], &[COMPARE]) && ops[test..].iter().any(|op| is_named(op, &[SELECT]) && takes_operand(op))
+    }
+
     /// What one step of `lanes` trips needs.
     fn demand(&self, lanes: f64) -> Demand {
         let (cpu, compiled) = (self.cpu, self.compiled);
-        let mut demand =
-            Demand { instructions: if self.nest.index.is_some() { LOOP_CONTROL } else { 0.0 }, ..Demand::default() };
+        let mut demand = Demand {
+            instructions: if self.nest.index.is_some() && !compiled.is_unrolled { LOOP_CONTROL } else { 0.0 },
+            ..Demand::default()
+        };
         let vectors = |bytes: f64| if lanes > 1.0 { (lanes * bytes / compiled.vector).max(1.0) } else { 1.0 };
         let mut strides: Vec<f64> = Vec::new();
         for (position, op) in
@@ -205,25 +267,17 @@ impl Core<'_> {
                 }
                 OpKind::Access(id) => {
                     let access = &self.program.accesses[*id];
-                    let stride = access.stride(self.id).abs();
-                    let is_whole = lanes > 1.0 && !access.is_random && stride <= access.bytes;
-                    let pieces = weight
-                        * if is_whole {
-                            vectors(access.bytes)
-                        } else {
-                            lanes * (access.bytes / compiled.vector).ceil()
-                        };
-                    let (rate, port) = match (access.is_store, is_whole) {
-                        (true, true) => (cpu.vector_stores, &mut demand.stores),
-                        (true, false) => (cpu.stores, &mut demand.stores),
-                        (false, true) => (cpu.vector_loads, &mut demand.loads),
-                        (false, false) => (cpu.loads, &mut demand.loads),
-                    };
-                    *port += if access.is_atomic && access.is_store { weight * cpu.atomic.0 } else { pieces / rate };
-                    // Elements that are not adjacent are put into a vector, or taken out of one, by shuffles.
-                    let shuffles = if lanes > 1.0 && !is_whole { pieces * (1.0 - 1.0 / lanes) } else { 0.0 };
-                    (demand.floating, demand.instructions) =
-                        (demand.floating + shuffles, demand.instructions + pieces.max(shuffles));
+                    let stride = if compiled.is_unrolled { 0.0 } else { access.stride(self.id).abs() };
+                    let weight =
+                        weight / if access.is_store { 1.0 } else { unrolling::repeats(self.program, access, self.all) };
+                    let moves = Moves::new(self.program, access, compiled, cpu, lanes);
+                    let port = if access.is_store { &mut demand.stores } else { &mut demand.loads };
+                    *port += weight * if access.is_atomic && access.is_store { cpu.atomic } else { moves.port }.0;
+                    demand.vector_loads += if moves.is_whole && !access.is_store { weight * moves.port.0 } else { 0.0 };
+                    demand.accesses += weight * moves.shared_ports.0;
+                    demand.shuffles += weight * moves.shuffler.0;
+                    demand.floating += weight * moves.shuffles;
+                    demand.instructions += weight * moves.instructions;
                     if !strides.contains(&stride) && stride > access.bytes {
                         strides.push(stride);
                         demand.instructions += 1.0;
@@ -249,6 +303,9 @@ impl Core<'_> {
                 let (_, operation) = self.instruction(position, name, *format);
                 // A compiler keeps the multiplication out of a chain of sums where that makes the chain shorter.
                 let is_addend = name == ADD
+                    && (self.compiled.lanes == 1.0
+                        || self.compiled.sums_in_order
+                        || self.compiled.vector <= WIDEST_UNFUSED_SUM)
                     && self.compiled.fates[input] != Fate::Fused
                     && self.compiled.carries.iter().any(|carry| carry.to == input && carry.trips == 1);
                 op.weight.min(1.0)

@@ -4,9 +4,13 @@
 mod compiler;
 mod core;
 mod flags;
+mod moves;
 mod threads;
 mod traffic;
+mod unrolling;
 
+use self::compiler::Compiled;
+pub(super) use self::core::ARITHMETIC_LIMITS;
 use self::flags::Optimisation;
 use self::threads::Team;
 use self::traffic::Traffic;
@@ -22,7 +26,10 @@ pub(super) fn costs(program: &Program, cpu: &Cpu, is_offloaded: &[bool], threads
     let optimisation = Optimisation::new(&options.flags, cpu);
     let teams = threads::teams(program, f64::from(threads.min(cpu.cores)));
     let traffic = Traffic::new(program, cpu, &teams, is_offloaded, options.cold);
-    let model = Model { program, cpu, optimisation, teams: &teams, traffic };
+    let mut compiled: Vec<Compiled> =
+        (0..program.loops.len()).map(|id| compiler::compile(program, id, &optimisation)).collect();
+    unrolling::vectorise_around(program, &mut compiled, &optimisation);
+    let model = Model { program, cpu, compiled, teams: &teams, traffic };
     (0..program.loops.len())
         .map(|id| if is_offloaded[id] || program.loops[id].trips == 0.0 { Cost::default() } else { model.cost(id) })
         .collect()
@@ -31,7 +38,7 @@ pub(super) fn costs(program: &Program, cpu: &Cpu, is_offloaded: &[bool], threads
 struct Model<'a> {
     program: &'a Program,
     cpu: &'a Cpu,
-    optimisation: Optimisation,
+    compiled: Vec<Compiled>,
     teams: &'a [Team],
     traffic: Traffic<'a>,
 }
@@ -43,26 +50,28 @@ fn longest(resources: &[ResourceTime]) -> Option<&ResourceTime> {
 impl Model<'_> {
     fn cost(&self, id: LoopId) -> Cost {
         let (cpu, team) = (self.cpu, &self.teams[id]);
-        let compiled = compiler::compile(self.program, id, &self.optimisation);
-        let work = core::work(self.program, id, &compiled, cpu, &self.traffic);
+        let work = core::work(self.program, id, &self.compiled, cpu, &self.traffic);
         let on_busiest = |cycles: Cycles| cycles * team.share / cpu.clock;
         let in_core: Vec<ResourceTime> =
             work.limits.iter().map(|(name, cycles)| ResourceTime::new(name, on_busiest(*cycles))).collect();
-        let memory = self.traffic.of_loop(id);
-        let core_time = longest(&in_core).map_or(Seconds(0.0), |longest| longest.seconds);
+        let memory = self.traffic.of_loop(id, &work);
+        let core_time = on_busiest(work.total);
         let seconds = overlapped(core_time, memory.seconds, cpu.exposed);
         let bound = longest(if core_time >= memory.seconds { &in_core } else { &memory.resources })
             .map(|resource| resource.name.clone())
             .unwrap_or_default();
-        let notes = compiled
+        let notes = self.compiled[id]
             .notes
-            .into_iter()
+            .iter()
+            .cloned()
             .chain(work.notes)
             .chain(team.note(id))
             .chain(self.traffic.placement(id))
             .collect();
         let mut cost =
             Cost { seconds, bound, resources: [in_core, memory.resources].concat(), fills: memory.fills, notes };
+        cost.add(ResourceTime::new("DRAM stalls", memory.stalls));
+        cost.add(ResourceTime::new("stream starts", memory.ramps));
         cost.add(ResourceTime::new("branches", on_busiest(work.mispredictions)));
         cost.add(ResourceTime::new("page faults", memory.page_faults));
         threads::overheads(self.program, id, team, cpu).into_iter().for_each(|overhead| cost.add(overhead));

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
+use super::core::Work;
 use super::threads::Team;
-use crate::machine::{Cache, Cpu, Pattern, overlapped};
+use crate::machine::{Cache, CoreMemory, Cpu, Pattern, Stall, Tlb, overlapped};
 use crate::predict::ResourceTime;
 use crate::predict::nest::{Access, AccessId, LoopId, Program};
 use crate::predict::reuse::{self, Dealing, Profile, Reuse, View};
 use crate::units::{Bytes, Cycles, Seconds};
 
-/// Prefetchers follow strides of up to this many lines, and need this many lines to pick up a stream.
+/// Prefetchers follow strides of up to this many lines.
 const LONGEST_PREFETCHED_STRIDE: f64 = 2.0;
-const LINES_TO_TRAIN: f64 = 2.0;
 /// The number of streams at which a core's bandwidth is calibrated as `many_streams`.
 const MANY_STREAMS: f64 = 4.0;
 
@@ -22,7 +22,9 @@ struct Misses {
     read: Vec<f64>,
     /// Lines that each level writes back.
     written: Vec<f64>,
+    /// Pages that miss the last level of the TLB, and the first.
     pages: f64,
+    near_pages: f64,
     /// Pages and lines that the program has just allocated.
     fresh_pages: f64,
     fresh_lines: f64,
@@ -35,12 +37,18 @@ pub(super) struct Traffic<'a> {
     misses: Vec<Misses>,
     /// The loop that touches each array first.
     first_homes: Vec<Option<LoopId>>,
+    /// Of each cache, and then of memory.
+    latencies: Vec<Cycles>,
 }
 
 /// The traffic of one loop's own statements.
 pub(super) struct LoopTraffic {
     pub seconds: Seconds,
     pub page_faults: Seconds,
+    /// The wait for memory that its vector loads add.
+    pub stalls: Seconds,
+    /// The wait at the start of its streams, of which several start together.
+    pub ramps: Seconds,
     pub resources: Vec<ResourceTime>,
     pub fills: Vec<f64>,
 }
@@ -53,17 +61,22 @@ fn first_touches(reuses: &[Reuse]) -> f64 {
     reuses.iter().filter(|reuse| reuse.distance.is_infinite()).map(|reuse| reuse.lines).sum()
 }
 
-/// The share of an access's lines that no prefetcher brings in.
-fn scattered(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
+/// The lines that an access takes in sequence before it jumps.
+fn stream_length(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
     let line = cpu.l1.line.0;
     let mut run = access.bytes;
     for stride in access.strides.iter().rev().filter(|stride| stride.bytes != 0.0) {
         if access.is_random || stride.bytes.abs() > run + LONGEST_PREFETCHED_STRIDE * line {
-            return (LINES_TO_TRAIN * line / run).min(1.0);
+            return run / line;
         }
         run += stride.bytes.abs() * (program.loops[stride.of].mean_trips() - 1.0).max(0.0);
     }
-    0.0
+    f64::INFINITY
+}
+
+/// The share of an access's lines that no prefetcher brings in.
+fn scattered(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
+    (CoreMemory::LINES_TO_TRAIN / stream_length(program, cpu, access)).min(1.0)
 }
 
 impl<'a> Traffic<'a> {
@@ -90,7 +103,9 @@ impl<'a> Traffic<'a> {
         }
         let mut first_homes = vec![None; program.arrays.len()];
         program.accesses.iter().rev().for_each(|access| first_homes[access.array] = Some(access.home));
-        let mut traffic = Self { program, cpu, teams, misses: Vec::new(), first_homes };
+        let from_dram = cpu.last_cache().latency + cpu.dram.latency(0.0) * cpu.clock;
+        let latencies = caches.iter().map(|cache| cache.latency).chain([from_dram]).collect();
+        let mut traffic = Self { program, cpu, teams, misses: Vec::new(), first_homes, latencies };
         traffic.misses = program
             .accesses
             .iter()
@@ -111,11 +126,10 @@ impl<'a> Traffic<'a> {
                         * f64::from(program.arrays[access.array].is_fresh);
                 }
                 let pages = pages.map_or(&[][..], |key| &analysed[&key][id].touched);
-                misses.pages = threads
-                    * pages
-                        .iter()
-                        .map(|reuse| reuse.lines * cpu.tlb.miss_ratio(reuse.distance / cpu.tlb.page.0))
-                        .sum::<f64>();
+                let missing = |tlb: Tlb| -> f64 {
+                    pages.iter().map(|reuse| threads * reuse.lines * tlb.miss_ratio(reuse.distance / tlb.page.0)).sum()
+                };
+                (misses.pages, misses.near_pages) = (missing(cpu.tlb), missing(cpu.tlb.first_level()));
                 misses.fresh_pages = (threads * first_touches(pages))
                     .min(program.arrays[access.array].bytes / cpu.tlb.page.0)
                     * f64::from(program.arrays[access.array].is_fresh);
@@ -135,7 +149,8 @@ impl<'a> Traffic<'a> {
             };
         // Beyond a page, the system's placement of pages spreads addresses over the sets, if the cache is a real one.
         let way = cache.size / f64::from(cache.ways);
-        let mut load = reuse.load(capacity.0, if cache.spread > 0.0 { way.min(self.cpu.tlb.page) } else { way }.0);
+        let period = cache.period.unwrap_or(if cache.spread > 0.0 { way.min(self.cpu.tlb.page) } else { way });
+        let mut load = reuse.load(capacity.0, period.0);
         if let Some(shared) = team.shared.filter(|_| cache.shared_by > 1) {
             let sharers = team.threads.min(cache.shared_by.into());
             match self.program.ancestry(reuse.within).position(|outer| outer == shared) {
@@ -149,9 +164,7 @@ impl<'a> Traffic<'a> {
 
     /// The mean cycles from the address of a load to its value, where nothing can fetch it early.
     pub fn latency(&self, id: AccessId) -> Cycles {
-        let (caches, runs) = (self.cpu.caches(), self.program.accesses[id].runs);
-        let from_dram = caches[caches.len() - 1].latency + self.cpu.dram.latency(0.0) * self.cpu.clock;
-        let latencies: Vec<Cycles> = caches.iter().map(|cache| cache.latency).chain([from_dram]).collect();
+        let (latencies, runs) = (&self.latencies, self.program.accesses[id].runs);
         let steps = self.misses[id]
             .read
             .iter()
@@ -160,11 +173,27 @@ impl<'a> Traffic<'a> {
         latencies[0] + steps.sum()
     }
 
-    pub fn of_loop(&self, id: LoopId) -> LoopTraffic {
+    /// The cycles of the lines that an access takes from `level` or writes to it, where its stride crowds them into few sets.
+    fn crowded(&self, access: &Access, level: usize, (read, written): (f64, f64), work: &Work) -> Cycles {
+        let (cpu, first, nest) = (self.cpu, &self.cpu.l1, &self.program.loops[access.home]);
+        let (way, stride) = (first.size.0 / f64::from(first.ways), access.stride(access.home).abs());
+        let common = num_integer::gcd(stride as u64, way as u64) as f64;
+        if access.is_random || stride == 0.0 || common <= first.line.0 {
+            return Cycles(0.0);
+        }
+        // Where the core runs several short entries ahead, their loads of one line make one miss.
+        let returns = nest.parent.is_some_and(|parent| access.stride(parent).abs() < first.line.0);
+        let unmerged = if returns { (work.instructions / nest.entries / cpu.reorder).min(1.0) } else { 1.0 };
+        let loads = self.latencies[level] * (read * unmerged / cpu.misses_per_set);
+        loads.max(cpu.crowded_store.unwrap_or_default() * written) * (common / way)
+    }
+
+    /// The traffic of a loop that runs `instructions` in all.
+    pub fn of_loop(&self, id: LoopId, work: &Work) -> LoopTraffic {
         let (cpu, team, caches) = (self.cpu, &self.teams[id], self.cpu.caches());
         let own =
             || self.program.loops[id].accesses().map(|access| (&self.program.accesses[access], &self.misses[access]));
-        let (mut resources, mut seconds) = (Vec::new(), Seconds(0.0));
+        let (mut resources, mut seconds, mut on_core) = (Vec::new(), Seconds(0.0), Seconds(0.0));
         for level in 1..=caches.len() {
             let served = |misses: &[f64]| misses[level - 1] - misses.get(level).unwrap_or(&0.0);
             // The system has just zeroed a new page, so its lines are near.
@@ -187,7 +216,7 @@ impl<'a> Traffic<'a> {
                         / (MANY_STREAMS - 1.0);
                     let per_line =
                         line / cpu.core_dram.many_streams * (1.0 - alone) + line / cpu.core_dram.one_stream * alone;
-                    let on_core = (per_line * streamed + cpu.core_dram.scatter * apart + cpu.core_dram.write * written)
+                    on_core = (per_line * streamed + cpu.core_dram.scatter * apart + cpu.core_dram.write * written)
                         * team.share;
                     let on_bus = cpu
                         .bus_bandwidth(team.threads)
@@ -199,9 +228,15 @@ impl<'a> Traffic<'a> {
                     on_core.max(on_bus).max(self.shared_dram_time(line, streamed, apart, written) * crowding)
                 }
             };
+            // Lines that no prefetcher brings overlap only as far as the core runs ahead, and as their sets allow.
+            let ahead = self.latencies[level] * apart.min(work.instructions / cpu.reorder);
+            let in_sets: Cycles = own()
+                .map(|(access, misses)| self.crowded(access, level, (read(misses), served(&misses.written)), work))
+                .sum();
+            let time = time.max(ahead.max(in_sets) * team.share / cpu.clock);
             let crossing: f64 = own().map(|(_, misses)| misses.read[level - 1] + misses.written[level - 1]).sum();
             resources.push(ResourceTime::moving(&level_name(cpu, level), crossing * line.0, time));
-            seconds = overlapped(seconds, time, cpu.exposed);
+            seconds += time;
         }
         // A stream's own page misses are part of its calibrated bandwidth.
         let walks = cpu.tlb.miss
@@ -209,8 +244,27 @@ impl<'a> Traffic<'a> {
             * team.share
             / cpu.clock;
         resources.push(ResourceTime::new("TLB", walks));
+        let near_misses: f64 =
+            own().map(|(access, misses)| misses.near_pages * scattered(self.program, cpu, access)).sum();
+        let translation = cpu.l1.scatter * near_misses * team.share / cpu.clock;
+        resources.push(ResourceTime::new("first-level TLB", translation));
+        let streamed: f64 = own()
+            .map(|(access, misses)| misses.read[caches.len() - 1] * (1.0 - scattered(self.program, cpu, access)))
+            .sum();
+        // The loads that bring those lines are part of the stream's own time, and other waits hide the rest.
+        let others = (work.vector_loads - cpu.l1.stream * (Stall::FREE_LOADS * streamed)) / cpu.clock;
+        let ramp_steps = own().map(|(access, misses)| {
+            let length = stream_length(self.program, cpu, access);
+            let lines = misses.read[caches.len() - 1] - misses.fresh_lines;
+            if length.is_finite() { lines / length * CoreMemory::ramp_steps(length) } else { 0.0 }
+        });
+        let step = if work.waits_for_chain { cpu.core_dram.ramp_in_chain } else { cpu.core_dram.ramp };
         LoopTraffic {
-            seconds: seconds + walks,
+            ramps: step * ramp_steps.fold(0.0, f64::max) * team.share,
+            seconds: overlapped(seconds + walks, translation, cpu.exposed),
+            stalls: cpu.core_dram.stall.map_or(Seconds(0.0), |stall| {
+                (stall.time(others, streamed) * team.share - (seconds - on_core)).max(Seconds(0.0))
+            }),
             page_faults: cpu.page_fault * (own().map(|(_, misses)| misses.fresh_pages).sum::<f64>() * team.share),
             resources,
             fills: caches

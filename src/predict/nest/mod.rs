@@ -233,6 +233,11 @@ impl Loop {
 }
 
 impl Access {
+    /// How many bytes after `other` it lies, if that is the same in every trip.
+    pub fn gap_from(&self, other: &Self) -> Option<f64> {
+        self.offset.excess_over(&other.offset).map(|gap| gap.to_f64())
+    }
+
     /// How far it moves with each trip of `id`.
     pub fn stride(&self, id: LoopId) -> f64 {
         self.strides.iter().find(|stride| stride.of == id).map_or(0.0, |stride| stride.bytes)

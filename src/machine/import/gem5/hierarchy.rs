@@ -125,6 +125,7 @@ pub(super) fn with_memory(
                 scatter: per_line(journey.scattered),
                 usable: 1.0,
                 spread: 0.0,
+                period: None,
                 is_victim: part.text("clusivity") == Some("mostly_excl"),
             };
             options.derived(
@@ -173,7 +174,7 @@ pub(super) fn with_memory(
         l2: levels.next(),
         l3: levels.next(),
         bus: journey.port,
-        core_dram: CoreMemory { one_stream: streaming, many_streams: streaming, write: Seconds(0.0), scatter },
+        core_dram: CoreMemory { one_stream: streaming, many_streams: streaming, scatter, ..CoreMemory::default() },
         dram,
         ..cpu
     })
