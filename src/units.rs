@@ -47,13 +47,15 @@ pub fn with_prefix(value: f64, unit: &str) -> String {
 
 /// The shortest text with a prefix that reads back as exactly `value`.
 fn exactly(value: f64, unit: &str, prefixes: &[(&str, f64)]) -> String {
-    let texts = prefixes.iter().filter(|(_, scale)| value >= *scale).flat_map(|(prefix, scale)| {
-        [value / scale, (value / scale * 1e9).round() / 1e9].map(|scaled| format!("{scaled} {prefix}{unit}"))
-    });
-    texts
-        .filter(|text| parse(text, unit) == Ok(value))
-        .min_by_key(String::len)
-        .unwrap_or_else(|| format!("{value} {unit}"))
+    let mut texts: Vec<String> = prefixes
+        .iter()
+        .filter(|(_, scale)| value >= *scale)
+        .flat_map(|(prefix, scale)| {
+            [value / scale, (value / scale * 1e9).round() / 1e9].map(|scaled| format!("{scaled} {prefix}{unit}"))
+        })
+        .collect();
+    texts.sort_by_key(String::len);
+    texts.into_iter().find(|text| parse(text, unit) == Ok(value)).unwrap_or_else(|| format!("{value} {unit}"))
 }
 
 /// The units that a machine's figures have.

@@ -1,6 +1,8 @@
 //! Evaluates Aspen expressions to polynomials.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::definitions::{Scoped, look_up};
 use super::random::{Dice, interpolate};

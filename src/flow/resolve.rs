@@ -1,7 +1,8 @@
 //! Follows a model's statements from its entry kernel, binding arguments and indices.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::definitions::look_up;
 use super::evaluate::Local;

@@ -8,6 +8,8 @@ use super::{Atom, Cond, Function, Monomial, Number, Poly};
 /// Factors `x + c` and `2*x + c` are tried for `|c|` up to this.
 const LARGEST_ROOT: i64 = 16;
 const MOST_TERMS_TO_FACTOR: usize = 64;
+const ANY_VALUE: f64 = std::f64::consts::E;
+const ROUNDING: f64 = 1e-9;
 
 /// The shorter of the factored and the expanded form, such as `n*(n+1)`.
 pub fn formula(poly: &Poly) -> String {
@@ -26,6 +28,22 @@ pub fn formula(poly: &Poly) -> String {
     }
 }
 
+/// A quick test of a linear `factor`: `poly` is 0 at its root, whatever values the other atoms have.
+fn may_divide(factor: &Poly, poly: &Poly) -> bool {
+    let Some(([(pivot, _)], slope)) = factor.terms().last().map(|(monomial, slope)| (monomial.as_slice(), slope))
+    else {
+        return true;
+    };
+    let root = -factor.constant_term().to_f64() / slope.to_f64();
+    let value_of = |(atom, power): &(Atom, u32)| if atom == pivot { root } else { ANY_VALUE }.powi(*power as i32);
+    let terms = poly
+        .terms()
+        .iter()
+        .map(|(monomial, coefficient)| coefficient.to_f64() * monomial.iter().map(value_of).product::<f64>());
+    let (sum, size) = terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
+    !size.is_finite() || sum.abs() <= ROUNDING * size
+}
+
 fn factorise(poly: &Poly) -> Vec<(Poly, u32)> {
     let mut atoms: Vec<Poly> = poly.atoms().cloned().map(Poly::from).collect();
     atoms.sort();
@@ -39,7 +57,7 @@ fn factorise(poly: &Poly) -> Vec<(Poly, u32)> {
     let mut factors = Vec::new();
     for candidate in candidates {
         let mut power = 0;
-        while let Some(quotient) = rest.divide_exactly(&candidate) {
+        while let Some(quotient) = may_divide(&candidate, &rest).then(|| rest.divide_exactly(&candidate)).flatten() {
             (rest, power) = (quotient, power + 1);
         }
         factors.extend((power > 0).then_some((candidate, power)));

@@ -35,7 +35,8 @@ impl Number {
 
     /// The value that a double prints as; `None` if it is not finite.
     pub fn from_f64(value: f64) -> Option<Self> {
-        Self::parse(&format!("{value:e}"))
+        let is_small_integer = value.fract() == 0.0 && value.abs() < 1e15;
+        if is_small_integer { Some(Self::from(value as i64)) } else { Self::parse(&format!("{value:e}")) }
     }
 
     /// The nearest double.
@@ -127,16 +128,22 @@ impl From<i64> for Number {
 }
 
 macro_rules! forward {
-    ($($operator:ident $method:ident),*) => {$(
+    ($($operator:ident $method:ident $checked:expr),*) => {$(
         impl $operator for &Number {
             type Output = Number;
             fn $method(self, other: Self) -> Number {
-                Number((&self.0).$method(&other.0))
+                // Most numbers are small integers, which need no reducing.
+                let small = self.to_i64().zip(other.to_i64()).and_then(|(a, b)| $checked(a, b));
+                small.map_or_else(|| Number((&self.0).$method(&other.0)), Number::from)
             }
         }
     )*};
 }
-forward!(Add add, Sub sub, Mul mul, Div div);
+forward!(Add add i64::checked_add, Sub sub i64::checked_sub, Mul mul i64::checked_mul, Div div whole_quotient);
+
+fn whole_quotient(a: i64, b: i64) -> Option<i64> {
+    (a.checked_rem(b)? == 0).then(|| a / b)
+}
 
 impl Neg for &Number {
     type Output = Number;

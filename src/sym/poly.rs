@@ -45,6 +45,20 @@ impl Poly {
         Self(terms)
     }
 
+    /// It plus `other`, whose coefficients are `signed` first.
+    fn merged(&self, other: &Self, signed: impl Fn(&Number) -> Number) -> Self {
+        let (mut terms, mut own) = (Vec::with_capacity(self.0.len() + other.0.len()), self.0.iter().peekable());
+        for (monomial, coefficient) in &other.0 {
+            terms.extend(std::iter::from_fn(|| own.next_if(|(earlier, _)| earlier < monomial)).cloned());
+            let coefficient = signed(coefficient);
+            let sum =
+                own.next_if(|(same, _)| same == monomial).map(|(_, known)| known + &coefficient).unwrap_or(coefficient);
+            terms.extend((!sum.is_zero()).then(|| (monomial.clone(), sum)));
+        }
+        terms.extend(own.cloned());
+        Self(terms)
+    }
+
     /// Its terms; a constant one comes first.
     pub fn terms(&self) -> &[(Monomial, Number)] {
         &self.0
@@ -185,6 +199,19 @@ impl Poly {
         powers.iter().all(|coefficient| !coefficient.mentions(symbol)).then_some(powers)
     }
 
+    /// The factor of `symbol`, if it occurs only times a number.
+    pub fn slope(&self, symbol: &Symbol) -> Option<Number> {
+        let mut terms = self
+            .0
+            .iter()
+            .filter(|(monomial, _)| monomial.iter().any(|(atom, _)| atom.any_symbol(&mut |other| other == symbol)));
+        match (terms.next().map(|(monomial, coefficient)| (monomial.as_slice(), coefficient)), terms.next()) {
+            (None, _) => Some(Number::ZERO),
+            (Some(([(Atom::Symbol(_), 1)], coefficient)), None) => Some(coefficient.clone()),
+            _ => None,
+        }
+    }
+
     /// `(slope, rest)` such that it equals `slope * symbol + rest`.
     pub fn linear_in(&self, symbol: &Symbol) -> Option<(Self, Self)> {
         let mut powers = self.polynomial_in(symbol).filter(|powers| powers.len() <= 2)?.into_iter();
@@ -289,7 +316,7 @@ impl From<Atom> for Poly {
 impl Add for &Poly {
     type Output = Poly;
     fn add(self, other: Self) -> Poly {
-        Poly::from_terms(self.0.iter().chain(&other.0).cloned().collect())
+        self.merged(other, Number::clone)
     }
 }
 
@@ -303,14 +330,16 @@ impl Neg for &Poly {
 impl Sub for &Poly {
     type Output = Poly;
     fn sub(self, other: Self) -> Poly {
-        let negated = other.0.iter().map(|(monomial, coefficient)| (monomial.clone(), -coefficient));
-        Poly::from_terms(self.0.iter().cloned().chain(negated).collect())
+        self.merged(other, |coefficient| -coefficient)
     }
 }
 
 impl Mul for &Poly {
     type Output = Poly;
     fn mul(self, other: Self) -> Poly {
+        if let Some((factor, rest)) = other.as_number().zip(Some(self)).or_else(|| self.as_number().zip(Some(other))) {
+            return rest.scale(&factor);
+        }
         let pairs = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (multiply(&a.0, &b.0), &a.1 * &b.1)));
         Poly::from_terms(pairs.collect())
     }

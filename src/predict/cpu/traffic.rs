@@ -1,6 +1,6 @@
 //! The lines that each access takes from each level of a CPU's memory, and the time that they take.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::core::Work;
 use super::threads::Team;

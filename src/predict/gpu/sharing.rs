@@ -1,6 +1,6 @@
 //! Whose accesses each cache of a GPU sees at once.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::launch::{Kernel, thread_loops, width};
 use crate::predict::nest::{LoopId, Program};

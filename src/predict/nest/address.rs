@@ -23,8 +23,8 @@ pub(super) fn located(program: &Program, mut access: Access, subscript: Option<O
     };
     let stride = |id: LoopId| {
         let (nest, trips) = (&program.loops[id], program.loops[id].mean_trips());
-        let Some(index) = nest.index.as_ref().filter(|index| access.offset.mentions(index)) else { return 0.0 };
-        if let Some(slope) = access.offset.linear_in(index).and_then(|(slope, _)| slope.as_number()) {
+        let Some(index) = &nest.index else { return 0.0 };
+        if let Some(slope) = access.offset.slope(index) {
             return slope.to_f64();
         }
         let span = (trips / 4.0).floor().clamp(1.0, SPAN);

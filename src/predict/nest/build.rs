@@ -1,6 +1,6 @@
 //! Builds the numeric program from a resolved flow.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{
     Access, Array, Bulk, Direction, Format, Item, Loop, LoopId, Op, OpKind, Program, Region, Role, Transfer, address,

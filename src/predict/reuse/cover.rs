@@ -1,5 +1,7 @@
 //! Boxes of lines, and how much a new one adds to a union of them.
 
+use smallvec::SmallVec;
+
 /// How many dimensions an array is seen to have, at most.
 pub const DIMENSIONS: usize = 4;
 /// A union keeps at most this many pieces, and an access this many boxes.
@@ -18,6 +20,9 @@ pub struct Patch {
     /// How it repeats along each dimension in which it has gaps.
     pub gaps: [Option<Stripes>; DIMENSIONS],
 }
+
+/// The boxes of one access, which mostly has one.
+pub type Patches = SmallVec<[Patch; 1]>;
 
 /// Pieces of one thickness, a fixed distance apart.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +71,9 @@ impl Patch {
 
     /// The share of its box that it has in common with `other`, where both boxes overlap.
     fn common_fill(&self, other: &Self) -> f64 {
+        if self.gaps.iter().all(Option::is_none) {
+            return self.fill.min(other.fill);
+        }
         let in_phase =
             self.gaps.iter().zip(&other.gaps).filter_map(|(own, other)| Some(own.as_ref()?.share_in(other.as_ref()?)));
         self.fill.min(other.fill) * in_phase.product::<f64>().min(1.0)
@@ -74,11 +82,6 @@ impl Patch {
     /// Whether it touches all that `other` does.
     fn holds(&self, other: &Self) -> bool {
         self.contains(other) && other.common_fill(self) >= other.fill
-    }
-
-    fn meets(&self, other: &Self) -> bool {
-        (0..DIMENSIONS)
-            .all(|dimension| self.low[dimension] < other.high[dimension] && other.low[dimension] < self.high[dimension])
     }
 
     fn contains(&self, other: &Self) -> bool {
@@ -95,19 +98,34 @@ impl Patch {
         );
         Self { low, high, fill: 1.0, gaps: self.gaps }.thinned(self.volume() + other.volume())
     }
+}
 
-    /// Adds to `outside` the parts of it that lie outside `hole`, and gives the part inside.
-    fn cut(mut self, hole: &Self, outside: &mut Vec<Self>) -> Self {
+/// The corners of a box.
+#[derive(Clone, Copy)]
+struct Corners([f64; DIMENSIONS], [f64; DIMENSIONS]);
+
+impl Corners {
+    fn bounds(&self) -> f64 {
+        (0..DIMENSIONS).map(|dimension| self.1[dimension] - self.0[dimension]).product()
+    }
+
+    fn meets(&self, other: &Patch) -> bool {
+        (0..DIMENSIONS)
+            .all(|dimension| self.0[dimension] < other.high[dimension] && other.low[dimension] < self.1[dimension])
+    }
+
+    /// Gives `outside` the parts of it that lie outside `hole`, and returns the part inside.
+    fn cut(mut self, hole: &Patch, outside: &mut impl Extend<Self>) -> Self {
         for dimension in (0..DIMENSIONS).rev() {
-            if self.low[dimension] < hole.low[dimension] {
+            if self.0[dimension] < hole.low[dimension] {
                 let mut part = self;
-                (part.high[dimension], self.low[dimension]) = (hole.low[dimension], hole.low[dimension]);
-                outside.push(part);
+                (part.1[dimension], self.0[dimension]) = (hole.low[dimension], hole.low[dimension]);
+                outside.extend([part]);
             }
-            if self.high[dimension] > hole.high[dimension] {
+            if self.1[dimension] > hole.high[dimension] {
                 let mut part = self;
-                (part.low[dimension], self.high[dimension]) = (hole.high[dimension], hole.high[dimension]);
-                outside.push(part);
+                (part.0[dimension], self.1[dimension]) = (hole.high[dimension], hole.high[dimension]);
+                outside.extend([part]);
             }
         }
         self
@@ -115,7 +133,7 @@ impl Patch {
 }
 
 /// Adds boxes to those of one access, dropping any that another holds.
-pub fn gather(kept: &mut Vec<Patch>, more: Vec<Patch>) {
+pub fn gather(kept: &mut Patches, more: Patches) {
     for patch in more {
         if kept.iter().any(|other| other.holds(&patch)) {
             continue;
@@ -146,22 +164,20 @@ impl Cover {
         if self.0.iter().any(|known| known.holds(patch)) {
             return 0.0;
         }
-        let (mut parts, mut fresh) = (vec![*patch], 0.0);
-        let mut known: Vec<&Patch> =
-            self.0.iter().filter(|known| known.meets(patch) && patch.common_fill(known) > 0.0).collect();
-        known.sort_by(|a, b| patch.common_fill(b).total_cmp(&patch.common_fill(a)));
-        for hole in known {
-            let mut outside = Vec::new();
-            for part in parts {
-                if part.meets(hole) && outside.len() < MOST_PIECES * DIMENSIONS {
-                    fresh += part.cut(hole, &mut outside).bounds() * (patch.fill - patch.common_fill(hole));
-                } else {
-                    outside.push(part);
+        let whole = Corners(patch.low, patch.high);
+        let (mut parts, mut fresh) = (SmallVec::<[Corners; 8]>::from_slice(&[whole]), 0.0);
+        let meeting = self.0.iter().filter(|known| whole.meets(known)).map(|known| (known, patch.common_fill(known)));
+        let mut holes: SmallVec<[(&Patch, f64); 16]> = meeting.filter(|(_, common)| *common > 0.0).collect();
+        holes.sort_by(|a, b| b.1.total_cmp(&a.1));
+        for (hole, common) in holes {
+            // Going backwards, the parts that a cut leaves are not looked at again.
+            for place in (0..parts.len()).rev() {
+                if parts[place].meets(hole) && parts.len() < MOST_PIECES * DIMENSIONS {
+                    fresh += parts.swap_remove(place).cut(hole, &mut parts).bounds() * (patch.fill - common);
                 }
             }
-            parts = outside;
         }
-        fresh += parts.iter().map(Patch::volume).sum::<f64>();
+        fresh += parts.iter().map(Corners::bounds).sum::<f64>() * patch.fill;
         if fresh <= patch.volume() * NEGLIGIBLE {
             return 0.0;
         }

@@ -103,14 +103,14 @@ impl Grid {
             return patch.thinned(width);
         }
         // The constant offset is split so that the middle of the access's range lies inside its rows.
-        let at = |trip: &dyn Fn(usize) -> f64| {
-            access.strides.iter().fold([0.0; DIMENSIONS], |sum, stride| {
-                let steps = self.steps(stride.bytes);
-                std::array::from_fn(|dimension| sum[dimension] + steps[dimension] * trip(stride.of))
-            })
-        };
-        let (middle, here) =
-            (at(&|id| ((program.loops[id].mean_trips() - 1.0) / 2.0).max(0.0).floor()), at(&|id| trips[id]));
+        let (mut middle, mut here) = ([0.0; DIMENSIONS], [0.0; DIMENSIONS]);
+        for stride in access.strides.iter().filter(|stride| stride.bytes != 0.0) {
+            let halfway = ((program.loops[stride.of].mean_trips() - 1.0) / 2.0).max(0.0).floor();
+            for (dimension, step) in self.steps(stride.bytes).into_iter().enumerate() {
+                middle[dimension] += step * halfway;
+                here[dimension] += step * trips[stride.of];
+            }
+        }
         let mut rest = access.base + middle.iter().zip(&self.pitches).map(|(steps, pitch)| steps * pitch).sum::<f64>();
         for (dimension, pitch) in self.pitches.iter().enumerate().rev() {
             let coordinate = if dimension == 0 { rest } else { (rest / pitch).floor() };

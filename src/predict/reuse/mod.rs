@@ -12,7 +12,7 @@ mod grid;
 
 use foldhash::{HashMap, HashMapExt};
 
-use self::cover::{Cover, Patch};
+use self::cover::{Cover, Patch, Patches};
 use self::grid::Grid;
 use super::nest::{AccessId, Item, LoopId, Program};
 use crate::sym::Symbol;
@@ -23,7 +23,7 @@ type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
 const STRATA: [f64; 4] = [8.0, 4.0, 2.0, 1.0];
 
 /// Lines touched again at one distance.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Reuse {
     pub lines: f64,
     /// The bytes touched in between.
@@ -63,7 +63,7 @@ pub struct Dealing {
 /// Whose accesses a cache sees.
 #[derive(Default)]
 pub struct View {
-    pub dealings: std::collections::HashMap<LoopId, Dealing>,
+    pub dealings: HashMap<LoopId, Dealing>,
     /// Loops whose accesses go elsewhere.
     pub hidden: Vec<bool>,
     /// Loops before each run of which the cache is emptied.
@@ -119,7 +119,7 @@ struct Touch {
     access: AccessId,
     /// It stands for the lines that the access writes, which are followed apart.
     is_dirty: bool,
-    patches: Vec<Patch>,
+    patches: Patches,
     /// The bytes that nothing before it in that piece has touched.
     first: f64,
 }
@@ -127,6 +127,21 @@ struct Touch {
 /// The bytes that `touches` cover.
 fn volume(touches: &[Touch]) -> f64 {
     touches.iter().filter(|touch| !touch.is_dirty).map(|touch| touch.first).sum()
+}
+
+/// One touch for each access, from those of several strata.
+fn merged(touches: Vec<Touch>) -> Vec<Touch> {
+    let mut by_access: IndexMap<(AccessId, bool), Touch> = IndexMap::default();
+    for touch in touches {
+        let whole = by_access.entry((touch.access, touch.is_dirty)).or_insert(Touch {
+            patches: Patches::new(),
+            first: 0.0,
+            ..touch
+        });
+        whole.first += touch.first;
+        cover::gather(&mut whole.patches, touch.patches);
+    }
+    by_access.into_values().collect()
 }
 
 struct Analysis<'a> {
@@ -148,27 +163,32 @@ impl Analysis<'_> {
         (self.program.accesses[touch.access].array, touch.is_dirty)
     }
 
-    fn record(&mut self, touch: &Touch, bytes: f64, distance: f64, within: LoopId, is_between_trips: bool) {
+    /// A reuse of no lines, with the size and the rows of `touch`.
+    fn shape(&self, touch: &Touch) -> Reuse {
         let access = &self.program.accesses[touch.access];
-        let Some(shape) = touch.patches.last().filter(|_| bytes > 0.0) else { return };
-        let (width, pitch) = self.grids[access.array].rows_of(shape, self.line);
-        let own = touch.patches.iter().map(Patch::volume).sum::<f64>().min(distance);
-        let reuse = Reuse {
-            lines: bytes / self.line,
-            distance,
-            own,
+        let (width, pitch) =
+            touch.patches.last().map(|last| self.grids[access.array].rows_of(last, self.line)).unwrap_or_default();
+        Reuse {
+            own: touch.patches.iter().map(Patch::volume).sum(),
             width,
             pitch,
-            within,
-            is_between_trips,
             is_random: access.is_random,
-        };
+            ..Reuse::default()
+        }
+    }
+
+    fn keep(&mut self, touch: &Touch, reuse: Reuse) {
         let profile = &mut self.profiles[touch.access];
-        if touch.is_dirty { &mut profile.dirtied } else { &mut profile.touched }.push(reuse);
+        let reuses = if touch.is_dirty { &mut profile.dirtied } else { &mut profile.touched };
+        reuses.extend((reuse.lines > 0.0).then_some(Reuse { own: reuse.own.min(reuse.distance), ..reuse }));
+    }
+
+    fn record(&mut self, touch: &Touch, bytes: f64, distance: f64, within: LoopId, is_between_trips: bool) {
+        self.keep(touch, Reuse { lines: bytes / self.line, distance, within, is_between_trips, ..self.shape(touch) });
     }
 
     /// One run of an access, by all the trips that run at once.
-    fn access(&mut self, id: AccessId, weight: f64) -> Vec<Touch> {
+    fn access(&mut self, id: AccessId, weight: f64, touches: &mut Vec<Touch>) {
         let access = &self.program.accesses[id];
         let grid = &self.grids[access.array];
         let mut patch = grid.element(self.program, access, &self.trips, self.line);
@@ -179,48 +199,56 @@ impl Analysis<'_> {
             }
         }
         self.sampled[id] += weight;
-        let touch = Touch { access: id, is_dirty: false, first: patch.volume(), patches: vec![patch] };
+        let touch = Touch { access: id, is_dirty: false, first: patch.volume(), patches: Patches::from_buf([patch]) };
         let dirty = access.is_store.then(|| Touch { is_dirty: true, ..touch.clone() });
-        [touch].into_iter().chain(dirty).collect()
+        touches.extend([touch].into_iter().chain(dirty));
     }
 
     /// One trip of a loop, which stands for `weight` trips of the whole run.
     fn body(&mut self, id: LoopId, weight: f64, depth: usize) -> Vec<Touch> {
         let nest = &self.program.loops[id];
         let is_hidden = self.view.hidden.get(id) == Some(&true);
+        let items = || {
+            nest.items
+                .iter()
+                .filter(|item| matches!(item, Item::Loop(_)) || matches!(item, Item::Access(_) if !is_hidden))
+        };
+        if let (Some(Item::Loop(only)), 1) = (items().next(), items().count()) {
+            return self.whole(*only, weight, depth);
+        }
         let mut covers: HashMap<(usize, bool), Cover> = HashMap::new();
         // For each array, the last item that touched it and how much of it that was.
         let mut latest: IndexMap<usize, (usize, f64)> = IndexMap::default();
-        let (mut all, mut sizes, mut total): (Vec<Touch>, Vec<f64>, f64) = Default::default();
-        for item in &nest.items {
-            let mut touches = match item {
-                Item::Access(access) if !is_hidden => self.access(*access, weight),
-                Item::Loop(inner) => self.whole(*inner, weight, depth),
-                _ => continue,
-            };
-            let (size, mut by_array) = (volume(&touches), IndexMap::<usize, f64>::default());
-            let mut shared = Vec::new();
+        let (mut all, mut sizes, mut total) =
+            (Vec::with_capacity(nest.items.len() + 1), Vec::with_capacity(nest.items.len()), 0.0);
+        let (mut touches, mut before_sharing) = (Vec::new(), Vec::new());
+        for item in items() {
+            match item {
+                Item::Access(access) => self.access(*access, weight, &mut touches),
+                Item::Loop(inner) => touches = self.whole(*inner, weight, depth),
+                _ => {}
+            }
+            let size = volume(&touches);
+            before_sharing.clear();
             for touch in &mut touches {
-                *by_array.entry(self.key(touch).0).or_default() += if touch.is_dirty { 0.0 } else { touch.first };
-                let fresh = covers.entry(self.key(touch)).or_default().add_all(&touch.patches).min(touch.first);
-                shared.push(std::mem::replace(&mut touch.first, fresh) - fresh);
+                before_sharing.push(touch.first);
+                touch.first = covers.entry(self.key(touch)).or_default().add_all(&touch.patches).min(touch.first);
             }
             total += volume(&touches);
-            for (touch, shared) in touches.iter().zip(shared).filter(|(_, shared)| *shared > 0.0) {
+            for (touch, first) in touches.iter().zip(&before_sharing).filter(|(touch, first)| **first > touch.first) {
                 // Two sweeps in the same order meet a line half of each apart.
                 let before = latest.get(&self.key(touch).0).map_or(0, |(item, _)| *item);
                 let between: f64 = latest.values().filter(|(item, _)| *item > before).map(|(_, bytes)| bytes).sum();
-                self.record(
-                    touch,
-                    shared * weight,
-                    (between + (sizes.get(before).unwrap_or(&size) + size) / 2.0).min(total),
-                    id,
-                    false,
-                );
+                let distance = (between + (sizes.get(before).unwrap_or(&size) + size) / 2.0).min(total);
+                self.record(touch, (first - touch.first) * weight, distance, id, false);
             }
-            latest.extend(by_array.into_iter().map(|(array, bytes)| (array, (sizes.len(), bytes))));
+            for (touch, first) in touches.iter().zip(&before_sharing) {
+                let (item, bytes) = latest.entry(self.key(touch).0).or_default();
+                *bytes = if *item == sizes.len() { *bytes } else { 0.0 } + if touch.is_dirty { 0.0 } else { *first };
+                *item = sizes.len();
+            }
             sizes.push(size);
-            all.extend(touches.into_iter().filter(|touch| touch.first > 0.0));
+            all.extend(touches.drain(..).filter(|touch| touch.first > 0.0));
         }
         all
     }
@@ -244,42 +272,34 @@ impl Analysis<'_> {
         }
         let strata = if self.slopes[id] { STRATA[depth.min(STRATA.len() - 1)].min(steps.floor()) } else { 1.0 };
         let mut covers: HashMap<(usize, bool), Cover> = HashMap::new();
-        let mut merged: IndexMap<(AccessId, bool), Touch> = Default::default();
-        let count = steps / strata;
+        let (mut touches, count) = (Vec::new(), steps / strata);
         for stratum in 0..strata as usize {
             // A thread's share of a loop that changes is spread over all of it, as the mean of the threads.
             let (middle, behind) = (((stratum as f64 + 0.5) * count - 0.5).max(0.0).floor(), stratum as f64 * count);
             self.trips[id] = if self.slopes[id] { (middle * advance / share).floor() } else { middle * advance };
-            let touches = self.body(id, weight * odds * count, depth + usize::from(self.slopes[id]));
-            let one_trip = volume(&touches);
-            for touch in touches {
-                let access = &program.accesses[touch.access];
-                let taken = count
-                    * (access.runs / program.loops[access.home].trips).powi(i32::from(access.home == id)).min(1.0);
-                let sweep = |patch: &Patch| {
-                    self.grids[access.array]
-                        .swept(patch, access, access.stride(id) * advance, middle - behind, count)
-                        .thinned(patch.volume() * taken.max(1.0))
-                };
-                let patches: Vec<Patch> = touch.patches.iter().map(sweep).collect();
-                let fresh = covers.entry(self.key(&touch)).or_default().add_all(&patches).min(touch.first * count);
-                self.record(
-                    &touch,
-                    (touch.first * count - fresh) * weight * odds,
-                    if access.is_random { one_trip.max(fresh) } else { one_trip },
-                    id,
-                    true,
-                );
-                let whole = merged.entry((touch.access, touch.is_dirty)).or_insert(Touch {
-                    patches: Vec::new(),
-                    first: 0.0,
-                    ..touch
-                });
-                whole.first += fresh;
-                cover::gather(&mut whole.patches, patches);
+            let mut own = self.body(id, weight * odds * count, depth + usize::from(self.slopes[id]));
+            let one_trip = volume(&own);
+            for touch in own.iter_mut().filter(|_| steps > 1.0) {
+                let (access, shape) = (&program.accesses[touch.access], self.shape(touch));
+                let taken = count * if access.home == id { (access.runs / nest.trips).min(1.0) } else { 1.0 };
+                let (grid, stride) = (&self.grids[access.array], access.stride(id) * advance);
+                for patch in &mut touch.patches {
+                    *patch = grid
+                        .swept(patch, access, stride, middle - behind, count)
+                        .thinned(patch.volume() * taken.max(1.0));
+                }
+                let in_all_trips = touch.first * count;
+                touch.first = covers.entry(self.key(touch)).or_default().add_all(&touch.patches).min(in_all_trips);
+                let lines = (in_all_trips - touch.first) * weight * odds / self.line;
+                let distance = if access.is_random { one_trip.max(touch.first) } else { one_trip };
+                self.keep(touch, Reuse { lines, distance, within: id, is_between_trips: true, ..shape });
             }
+            if stratum == 0 { touches = own } else { touches.append(&mut own) }
         }
-        let touches: Vec<Touch> = merged.into_values().filter(|touch| touch.first > 0.0).collect();
+        if strata > 1.0 {
+            touches = merged(touches);
+        }
+        touches.retain(|touch| touch.first > 0.0);
         if self.view.flushed.contains(&id) {
             touches.iter().for_each(|touch| self.record(touch, touch.first * weight * odds, f64::INFINITY, id, false));
             return Vec::new();
@@ -292,9 +312,12 @@ impl Reuse {
     /// How many times over the data in between fills the sets that this reuse falls in. A pitch that shares a
     /// power of two with `period`, the span over which addresses choose the set, crowds its rows into few sets.
     pub fn load(&self, capacity: f64, period: f64) -> f64 {
+        if self.pitch == 0.0 || self.width >= period {
+            return self.distance / capacity;
+        }
         let common =
             if self.pitch.fract() == 0.0 { num_integer::gcd(self.pitch as u64, period as u64) as f64 } else { 1.0 };
-        let sets_used = if self.pitch > 0.0 { (self.width / common).min(1.0) } else { 1.0 };
+        let sets_used = (self.width / common).min(1.0);
         (self.distance + self.own * (1.0 / sets_used - 1.0)) / capacity
     }
 
