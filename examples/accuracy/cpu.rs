@@ -1,10 +1,10 @@
 //! Times the kernels at sizes from the L2 cache to memory, on one thread and on all.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use tremula::error::{Error, Result};
 use tremula::explore::Study;
+use tremula::extract::Extraction;
 use tremula::files;
 use tremula::flow::{Application, Settings};
 use tremula::machine::calibrate::{Silent, calibrate};
@@ -23,10 +23,7 @@ const MEASUREMENTS: &str = "measurements.csv";
 const LONGEST_CALL: Seconds = Seconds(0.25);
 const BUDGET: Seconds = Seconds(0.08);
 /// The least time of this many passes counts, as other tenants of a machine come and go.
-const PASSES: usize = 2;
-
-/// A kernel's name, `n` and the threads.
-type Run = (String, i64, u32);
+const PASSES: usize = 4;
 
 /// Data of half the L2, a power of two near an eighth of the last cache, and five times that cache.
 fn sizes(study: &Study, cpu: &Cpu) -> Result<Vec<i64>> {
@@ -36,44 +33,58 @@ fn sizes(study: &Study, cpu: &Cpu) -> Result<Vec<i64>> {
     Ok(vec![within(second / 2.0)?, 1 << within(last / 6.0)?.ilog2(), within(5.0 * last)?])
 }
 
-fn measure(kernel: &Kernel, machine: &Machine, cpu: &Cpu, times: &mut BTreeMap<Run, f64>) -> Result<()> {
-    let sources = Input::new([&kernel.path]).sources()?;
-    let (extraction, mut options) = (sources.extract()?, Options { budget: BUDGET, ..Options::default() });
+/// A trial for each size and, if the kernel is parallel, each of `options`.
+fn trials<'a>(
+    extraction: &'a Extraction,
+    machine: &Machine,
+    cpu: &Cpu,
+    options: &'a [Options],
+) -> Result<Vec<(i64, Trial<'a>)>> {
     let application = Application::new(extraction.model.clone())?;
-    options.predict.threads = Some(1);
-    for size in sizes(
-        &Study { application: &application, settings: &Settings::new(), machine, options: &options.predict },
-        cpu,
-    )? {
+    let study = Study { application: &application, settings: &Settings::new(), machine, options: &options[0].predict };
+    let mut trials = Vec::new();
+    for size in sizes(&study, cpu)? {
         let settings = Settings::from([("n".to_owned(), size.into())]);
-        for threads in [1, cpu.cores] {
-            options.predict.threads = Some(threads);
-            let point = Trial::new(&extraction, &settings, machine, &options)?.run(&|| {})?;
-            if let Some(mismatch) = point.measurement.mismatch {
-                return Err(Error::new(format!("{}: {mismatch}", kernel.name)));
-            }
-            let least = times.entry((kernel.name.clone(), size, threads)).or_insert(f64::INFINITY);
-            *least = least.min(point.measurement.measured_seconds.0);
-            if point.prediction.threads.is_none() {
-                break;
-            }
+        let is_parallel = Study { settings: &settings, ..study }.predict()?.threads.is_some();
+        for options in &options[..if is_parallel { options.len() } else { 1 }] {
+            trials.push((size, Trial::new(extraction, &settings, machine, options)?));
         }
     }
-    Ok(())
+    Ok(trials)
 }
 
 fn measure_all(kernels: &[Kernel], folder: &Path) -> Result<()> {
     calibrate(&Silent)?;
     let machine = Machine::load(&[HOST], &[], &Silent)?;
     let Machine::Hardware(host) = &machine else { return Err(Error::new("the host is not hardware")) };
-    let (cpu, mut times) = (host.cpu.as_ref().ok_or_else(|| Error::new("the host has no CPU"))?, BTreeMap::new());
-    for kernel in (0..PASSES).flat_map(|_| kernels) {
+    let cpu = host.cpu.as_ref().ok_or_else(|| Error::new("the host has no CPU"))?;
+    let options = [1, cpu.cores].map(|threads| Options {
+        predict: tremula::predict::Options { threads: Some(threads), ..Default::default() },
+        budget: BUDGET,
+        ..Options::default()
+    });
+    let sources = kernels.iter().map(|kernel| Input::new([&kernel.path]).sources()).collect::<Result<Vec<_>>>()?;
+    let extractions = sources.iter().map(|sources| sources.extract()).collect::<Result<Vec<_>>>()?;
+    let mut times: Vec<(&str, i64, Trial, Seconds)> = Vec::new();
+    for (kernel, extraction) in kernels.iter().zip(&extractions) {
         eprintln!("measuring {}", kernel.name);
-        measure(kernel, &machine, cpu, &mut times)?;
+        for (size, trial) in trials(extraction, &machine, cpu, &options)? {
+            let measurement = trial.run(&|| {})?.measurement;
+            if let Some(mismatch) = measurement.mismatch {
+                return Err(Error::new(format!("{}: {mismatch}", kernel.name)));
+            }
+            times.push((&kernel.name, size, trial, measurement.measured_seconds));
+        }
+    }
+    for pass in 2..=PASSES {
+        eprintln!("pass {pass} of {PASSES}");
+        for (_, _, trial, least) in &mut times {
+            *least = least.min(trial.time_again()?);
+        }
     }
     let rows: String = times
         .iter()
-        .map(|((kernel, size, threads), seconds)| format!("{kernel},{size},{threads},{seconds:.4e}\n"))
+        .map(|(kernel, size, trial, seconds)| format!("{kernel},{size},{},{:.4e}\n", trial.point.threads, seconds.0))
         .collect();
     files::write(&folder.join(MACHINE), host.to_yaml())?;
     files::write(&folder.join(MEASUREMENTS), format!("kernel,n,threads,seconds\n{rows}"))

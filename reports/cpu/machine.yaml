@@ -1,21 +1,21 @@
 format: 1
 name: host
-description: AMD EPYC, model 2 at 3.80 GHz
+description: AMD EPYC, model 2 at 3.81 GHz
 sources:
 - Microbenchmarks built with cc (Debian 12.2.0-14+deb12u1) 12.2.0
-- 'L2 capacity: half of the reuses miss at 1 of its size, with spread 0.25, by least squares on 13 points, residual 15.5%'
-- 'L3 capacity: half of the reuses miss at 1.72 of its size, with spread 0.8, by least squares on 14 points, residual 4.6%'
-- 'TLB: 4096 entries, 11.5 cycles a miss, by least squares on 11 points, residual 7.0%'
-- 'conflicts: 2.1 misses under way in a set, and an L2 period of 1 KiB, by least squares on 6 points, residual 12.7%'
-- 'overlap: 0.1 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 0.6%'
-- 'vector loads beside a stream: 5 times their own time, and at most 4.56 ns a line, by least squares on 3 points, residual 10.7%'
+- 'L2 capacity: half of the reuses miss at 1.2 of its size, with spread 0.45, by least squares on 13 points, residual 14.8%'
+- 'L3 capacity: half of the reuses miss at 1.6 of its size, with spread 0.8, by least squares on 14 points, residual 9.3%'
+- 'TLB: 3840 entries, 10.5 cycles a miss, by least squares on 11 points, residual 6.3%'
+- 'conflicts: 1.9 misses under way in a set, and an L2 period of 1 KiB, by least squares on 6 points, residual 2.6%'
+- 'overlap: 0.22 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 7.8%'
+- 'vector loads beside a stream: 5 times their own time, and at most 3.95 ns a line, by least squares on 3 points, residual 9.2%'
 cpu:
   cores: 2
-  clock: 3.8 GHz
+  clock: 3813 MHz
   vector: 64 B
-  issue: 6.36
+  issue: 6.304
   window: 100.0
-  reorder: 307.0
+  reorder: 235.0
   add:
     latency: 2 cycles
     interval: 0.5 cycles
@@ -26,107 +26,108 @@ cpu:
     latency: 4 cycles
     interval: 0.5 cycles
   maximum: 2 cycles
-  shuffle: 0.5105 cycles
+  shuffle: 0.505 cycles
   floating_issue: 3.0
   divide:
     latency: 13 cycles
-    interval: 4.053 cycles
+    interval: 4.018 cycles
   divide_single:
     latency: 10 cycles
-    interval: 2.511 cycles
+    interval: 2.525 cycles
   sqrt:
     latency: 21 cycles
-    interval: 7.674 cycles
+    interval: 7.579 cycles
   sqrt_single:
     latency: 15 cycles
-    interval: 4.522 cycles
+    interval: 4.556 cycles
   divide_integer:
     latency: 12 cycles
-    interval: 6.008 cycles
+    interval: 6.097 cycles
   functions:
     atan:
-      latency: 70.38 cycles
-      interval: 31.33 cycles
+      latency: 72.38 cycles
+      interval: 31.13 cycles
     atan2:
-      latency: 82.53 cycles
-      interval: 41.78 cycles
+      latency: 82.23 cycles
+      interval: 41.86 cycles
     cbrt:
-      latency: 95.47 cycles
-      interval: 34.85 cycles
+      latency: 96.47 cycles
+      interval: 35.18 cycles
     cos:
-      latency: 48.11 cycles
-      interval: 32.31 cycles
+      latency: 49.13 cycles
+      interval: 32.1 cycles
     cosf:
-      latency: 39.78 cycles
-      interval: 8.858 cycles
+      latency: 39.36 cycles
+      interval: 7.865 cycles
     erf:
-      latency: 72.35 cycles
-      interval: 26.05 cycles
+      latency: 72.54 cycles
+      interval: 26.01 cycles
     exp:
-      latency: 34.17 cycles
-      interval: 11.93 cycles
+      latency: 34.14 cycles
+      interval: 11.87 cycles
     expf:
-      latency: 29.65 cycles
-      interval: 6.774 cycles
+      latency: 29.3 cycles
+      interval: 6.75 cycles
     fmax:
-      latency: 5.693 cycles
-      interval: 5.693 cycles
+      latency: 5.765 cycles
+      interval: 5.765 cycles
     fmod:
-      latency: 24.47 cycles
-      interval: 19.27 cycles
+      latency: 24.7 cycles
+      interval: 19.44 cycles
     hypot:
-      latency: 60.61 cycles
-      interval: 15.02 cycles
+      latency: 60.93 cycles
+      interval: 14.99 cycles
     log:
-      latency: 41.91 cycles
-      interval: 11.03 cycles
+      latency: 42.06 cycles
+      interval: 10.97 cycles
     logf:
-      latency: 34.69 cycles
-      interval: 8.397 cycles
+      latency: 30.91 cycles
+      interval: 7.923 cycles
     pow:
-      latency: 91.48 cycles
-      interval: 37.8 cycles
+      latency: 92.4 cycles
+      interval: 38.16 cycles
     powf:
-      latency: 58.95 cycles
-      interval: 14.47 cycles
+      latency: 59.16 cycles
+      interval: 14.48 cycles
     rand:
-      latency: 50.73 cycles
-      interval: 50.73 cycles
+      latency: 50.53 cycles
+      interval: 50.53 cycles
     sin:
-      latency: 46.65 cycles
-      interval: 32.41 cycles
+      latency: 47.41 cycles
+      interval: 31.76 cycles
     sinf:
-      latency: 39.59 cycles
-      interval: 7.899 cycles
+      latency: 39.07 cycles
+      interval: 7.791 cycles
     tan:
-      latency: 80.78 cycles
-      interval: 35.29 cycles
+      latency: 82.13 cycles
+      interval: 35.24 cycles
     tanh:
-      latency: 123 cycles
-      interval: 33.74 cycles
+      latency: 122.8 cycles
+      interval: 33.36 cycles
     tanhf:
-      latency: 136.9 cycles
-      interval: 45.39 cycles
+      latency: 136 cycles
+      interval: 38.72 cycles
   loads: 2.0
-  vector_loads: 1.042
-  stores: 1.774
-  vector_stores: 0.687
-  vector_accesses: 1.204
-  misses_per_set: 2.1
-  crowded_store: 32.83 cycles
+  vector_loads: 1.065
+  stores: 1.791
+  vector_stores: 0.6944
+  vector_accesses: 1.228
+  misses_per_set: 1.9
+  crowded_store: 33.25 cycles
   forwarding: 10 cycles
-  misprediction: 26.93 cycles
-  atomic: 20.43 cycles
-  exposed: 0.1
+  misprediction: 25.96 cycles
+  atomic: 20.07 cycles
+  exposed: 0.22
   l1:
     size: 48 KiB
     ways: 12
     line: 64 B
     shared_by: 1
     latency: 4 cycles
-    stream: 0.5104 cycles
+    stream: 0.5046 cycles
     write: 0 cycles
-    scatter: 1.021 cycles
+    rewrite: 1.013 cycles
+    scatter: 1.013 cycles
     usable: 1.0
     spread: 0.0
   l2:
@@ -135,45 +136,48 @@ cpu:
     line: 64 B
     shared_by: 1
     latency: 14 cycles
-    stream: 1.022 cycles
-    write: 0.007074 cycles
-    scatter: 1.675 cycles
-    usable: 1.0
-    spread: 0.25
+    stream: 1.024 cycles
+    write: 0.02215 cycles
+    rewrite: 1.388 cycles
+    scatter: 1.61 cycles
+    usable: 1.2
+    spread: 0.45
     period: 1 KiB
   l3:
     size: 32 MiB
     ways: 16
     line: 64 B
     shared_by: 2
-    latency: 51 cycles
-    stream: 2.095 cycles
-    write: 0.3661 cycles
-    scatter: 2.202 cycles
-    usable: 1.72
+    latency: 47 cycles
+    stream: 2.078 cycles
+    write: 0 cycles
+    rewrite: 2.692 cycles
+    scatter: 2.798 cycles
+    usable: 1.6
     spread: 0.8
   tlb:
     page: 4 KiB
-    entries: 4096
-    miss: 11.5 cycles
+    entries: 3840
+    miss: 10.5 cycles
     first_entries: 64
   dram:
     capacity: 24680144 KiB
-    bandwidth: 51.66 GB/s
-    write_cost: 0.3224
-    latency: 61.62 ns
+    bandwidth: 48.2 GB/s
+    write_cost: 0.2522
+    latency: 47.63 ns
   domains: 1
   core_dram:
-    one_stream: 40.2 GB/s
-    many_streams: 41.93 GB/s
-    write: 197 ps
-    scatter: 1869 ps
+    one_stream: 40.42 GB/s
+    many_streams: 41.35 GB/s
+    write: 241.5 ps
+    rewrite: 2.05 ns
+    scatter: 1766 ps
     stall:
       factor: 5.0
-      most: 4561 ps
-    ramp: 3141 ps
-    ramp_in_chain: 70.15 ns
-  fork: 406 ns
-  fork_per_doubling: 183.9 ns
-  core_to_core: 45.36 ns
-  page_fault: 1794 ns
+      most: 3952 ps
+    ramp: 1423 ps
+    ramp_in_chain: 78.75 ns
+  fork: 403.7 ns
+  fork_per_doubling: 145.4 ns
+  core_to_core: 47.28 ns
+  page_fault: 1841 ns

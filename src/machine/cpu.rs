@@ -135,8 +135,14 @@ pub struct Cache {
     pub latency: Cycles,
     /// Per line that a core streams from it.
     pub stream: Cycles,
+    /// The least for each line that one instance serves to all its cores.
+    #[serde(default)]
+    pub together: Cycles,
     /// What a line that is written back to it adds.
     pub write: Cycles,
+    /// The least for each line that is written back, which shows where all are.
+    #[serde(default)]
+    pub rewrite: Cycles,
     /// Per line that a core takes from it out of sequence, with others under way.
     pub scatter: Cycles,
     /// The share of its size at which half of the reuses miss.
@@ -205,6 +211,9 @@ pub struct CoreMemory {
     pub many_streams: Bandwidth,
     /// What a line that is written back adds.
     pub write: Seconds,
+    /// The least for each line that is written back, which shows where all are.
+    #[serde(default)]
+    pub rewrite: Seconds,
     /// Per line out of sequence, with others under way.
     pub scatter: Seconds,
     /// What a loop's other vector loads add while it streams.
@@ -302,6 +311,7 @@ impl Cpu {
             one_stream: own.one_stream / slowing,
             many_streams: own.many_streams / slowing,
             scatter: own.scatter * slowing,
+            rewrite: own.rewrite * slowing,
             ramp: own.ramp * slowing,
             ramp_in_chain: own.ramp_in_chain * slowing,
             ..own

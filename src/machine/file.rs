@@ -21,6 +21,8 @@ const MAY_BE_ZERO: &[&str] = &[
     "latency",
     "spread",
     "write",
+    "together",
+    "rewrite",
     "exposed",
     "fork",
     "fork_per_doubling",

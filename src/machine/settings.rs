@@ -121,6 +121,7 @@ impl Hardware {
                 (after.core_dram.one_stream, after.core_dram.many_streams) =
                     (before.core_dram.one_stream * ratio, before.core_dram.many_streams * ratio);
                 after.core_dram.write = before.core_dram.write / ratio;
+                after.core_dram.rewrite = before.core_dram.rewrite / ratio;
             }
         }
         for key in keys {

@@ -50,6 +50,11 @@ impl Run {
         own.into_iter().chain(pinning(self.threads)).collect()
     }
 
+    /// Removes the file that it wrote, which can be large.
+    pub fn discard(&self, harness: &Harness) {
+        let _ = std::fs::remove_file(harness.folder.path().join(&self.file));
+    }
+
     /// Runs it, and gives the file that it wrote.
     pub fn start(&self, harness: &Harness, tick: &dyn Fn()) -> Result<PathBuf> {
         let folder = harness.folder.path();

@@ -127,7 +127,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Builds, checks and times it. `tick` is called while it runs.
-    pub fn run(self, tick: &dyn Fn()) -> Result<Point> {
+    pub fn run(&self, tick: &dyn Fn()) -> Result<Point> {
         let (harness, threads) = (&self.harness, self.point.threads);
         harness.check_memory()?;
         harness.build(true)?;
@@ -138,7 +138,14 @@ impl<'a> Trial<'a> {
             comparison =
                 compare::compare(harness.folder.path(), &self.point.regions, &harness.options.tolerance, self.flops())?;
         }
-        Ok(measure::time(harness, threads, tick)?.fill(self.point, comparison).beside(self.prediction))
+        measure::checks(harness, threads).iter().for_each(|run| run.discard(harness));
+        Ok(measure::time(harness, threads, tick)?.fill(self.point.clone(), comparison).beside(self.prediction.clone()))
+    }
+
+    /// After [`Self::run`], the least time of another round of the same program.
+    pub fn time_again(&self) -> Result<Seconds> {
+        let times = measure::time(&self.harness, self.point.threads, &|| {})?;
+        Ok(times.fill(self.point.clone(), Default::default()).measured_seconds)
     }
 
     /// Adds it to the bundle in `folder`.

@@ -142,3 +142,48 @@ fn an_array_lies_in_the_numa_domains_that_touch_it_first() {
     };
     crate::support::assert_close(time("") / time("#pragma omp parallel for"), 4.0, 0.1);
 }
+
+#[test]
+fn gathers_through_different_subscripts_each_miss() {
+    let filled = |second: &str| {
+        let source = format!(
+            "void k(int n, int *p, int *q, double x[n], double *restrict y) {{ for (int i = 0; i < n; i++) y[i] = x[p[i]] - x[{second}[i]]; }}"
+        );
+        fills(&Folder::with("k.c", source).json("predict k.c -m default-host -p n=1e6"))[0]
+    };
+    assert_close(filled("p"), (4.0 + 64.0 + 8.0) * 1e6, 0.02);
+    assert_close(filled("q"), (8.0 + 128.0 + 8.0) * 1e6, 0.02);
+}
+
+#[test]
+fn a_short_fixed_loop_is_unrolled_and_the_loop_around_it_vectorised() {
+    let steps = "for (long i = 0; i < n; i++) { double x = a[i]; for (int k = 0; k < 5; k++) x = a[i] / x; b[i] = x; }";
+    // Five divisions of four lanes, one every 5 cycles, hide the traffic from memory.
+    assert_close(number(&predict(steps, "-p n=1e8")["seconds"]), 1e8 / 4.0 * 5.0 * 5.0 / 3e9, 0.1);
+}
+
+#[test]
+fn misses_in_one_set_wait_for_each_other() {
+    let columns = "for (long j = 0; j < 512; j++) for (long i = 0; i < 128; i++) b[i] = a[i*n + j];";
+    // Two misses of 14 cycles are under way.
+    assert_close(number(&predict(columns, "-p n=512")["seconds"]), 512.0 * 128.0 * 7.0 / 3e9, 0.15);
+    assert!(number(&predict(columns, "-p n=520")["seconds"]) < 512.0 * 128.0 * 2.0 / 3e9);
+}
+
+#[test]
+fn the_interval_holds_the_time_and_waits_for_what_data_decides() {
+    let known = predict("for (long i = 0; i < n; i++) b[i] = a[i];", "-p n=1e6");
+    assert!(number(&known["interval"]["low_seconds"]) < number(&known["seconds"]));
+    assert!(number(&known["interval"]["high_seconds"]) > number(&known["seconds"]));
+    assert!(predict("while (s < 1) for (long i = 0; i < n; i++) s += a[i];", "-p n=1e6")["interval"].is_null());
+}
+
+#[test]
+fn a_promise_of_enough_teams_is_held_against_num_teams() {
+    let source = "void k(int n, float *a) {\n#pragma omp target teams distribute parallel for num_teams(4) map(a[0:n])\nfor (int i = 0; i < n; i++) a[i] *= 2; }";
+    let text = |flags: &str| {
+        Folder::with("k.c", source).text(&format!("predict k.c -m a100 -p n=1048576 --cflags '-O3 {flags}'"))
+    };
+    assert_mentions(&text(""), &["4 blocks"]);
+    assert_mentions(&text("-fopenmp-assume-teams-oversubscription"), &["fewer teams"]);
+}

@@ -263,6 +263,8 @@ BENCHMARK one_stream(long n) {
 #define LOAD(stream) { wide x = stream[j]; KEEP(x); KEEP(k); }
 #define READ_ALL LOAD(a) LOAD(b) LOAD(c) LOAD(d)
 #define WRITE_HALF a[j] = b[j] + k; c[j] = d[j] + k; KEEP(k);
+#define WRITE_ALL a[j] += k; b[j] += k; c[j] += k; d[j] += k; KEEP(k);
+BENCHMARK all_written(long n) STREAMS(memory, working_bytes, WRITE_ALL)
 BENCHMARK many_streams(long n) STREAMS(memory, working_bytes, READ_ALL)
 BENCHMARK half_written(long n) STREAMS(memory, working_bytes, WRITE_HALF)
 
@@ -369,6 +371,7 @@ static void measure_level(size_t bytes) {
     report("one_stream", bytes, stream_time(one_stream, bytes, 0.1));
     report("many_streams", bytes, stream_time(many_streams, bytes, 0.1));
     report("half_written", bytes, stream_time(half_written, bytes, 0.1));
+    report("all_written", bytes, stream_time(all_written, bytes, 0.05));
     report("columns", bytes, column_time(bytes, bytes / line < 1024 ? bytes / line : 1024));
     report("chase", bytes, chase_time(bytes));
     memset(memory, 0, bytes);
@@ -399,10 +402,13 @@ static void measure_rereads(const char *alone, const char *with_memory, void (*r
 BENCHMARK all_streams(long n) ON_ALL_THREADS(READ_ALL)
 BENCHMARK all_half_written(long n) ON_ALL_THREADS(WRITE_HALF)
 
+/* As in a program, the threads are handed a length and an array. */
 BENCHMARK forks(long n) {
     for (long i = 0; i < n; i++) {
+        long length = 256 + (i & 1);
+        char *array = memory + (i & 1);
 #pragma omp parallel for
-        for (int j = 0; j < 256; j++) __asm__ volatile("");
+        for (long j = 0; j < length; j++) __asm__ volatile("" : : "r"(array));
     }
 }
 
@@ -429,9 +435,12 @@ BENCHMARK page_faults(long n) {
 
 static void measure_all(int threads, char **caches, size_t beyond) {
     size_t page = sysconf(_SC_PAGESIZE);
+    size_t inner_cache = 0, last_cache = 0;
+    for (char **level = caches; *level; level++) inner_cache = last_cache, last_cache = atol(*level);
     omp_set_num_threads(threads);
     report("all_streams", threads, stream_time(all_streams, beyond, 0.3));
     report("all_half_written", threads, stream_time(all_half_written, beyond, 0.3));
+    report("all_in_cache", threads, stream_time(all_streams, fmin(threads * 4.0 * fmax(inner_cache, page), last_cache / 2), 0.1));
     report("fork", threads, best_time(forks, 1, 0.1));
     if (threads > 1) report("core_to_core", 0, best_time(ping_pong, 2, 0.05));
     omp_set_num_threads(1);

@@ -117,10 +117,12 @@ impl Fit<'_> {
             latency: Cycles(snapped(results.cycles("chase", level)?)),
             stream: Cycles(significant(results.cycles("many_streams", level)?)),
             write: Cycles(significant((self.write_cost(level)? * results.clock).0)),
+            rewrite: Cycles(significant(results.cycles("all_written", level)?)),
             scatter: Cycles(significant(results.cycles("columns", level)?)),
             usable: 1.0,
             spread: 0.0,
             period: None,
+            together: Cycles(0.0),
             is_victim: false,
         };
         let (inside, beyond) = (results.time("many_streams", level)?.0, results.time("many_streams", level + 1)?.0);
@@ -245,6 +247,10 @@ impl Fit<'_> {
             |name: &str, place: usize| Ok(Bandwidth(significant((geometries[0].line / results.time(name, place)?).0)));
         let time = |time: Seconds| Seconds(significant(time.0.max(0.0)));
         let mut caches = (0..memory).map(|level| self.cache(geometries, level)).collect::<Result<Vec<_>>>()?;
+        // With more than one instance, the data would fit the caches above.
+        let is_one_instance = |last: &&mut Cache| last.shared_by > 1 && last.shared_by >= cores;
+        let together = Cycles(significant(results.cycles("all_in_cache", 0)?));
+        caches.last_mut().filter(is_one_instance).into_iter().for_each(|last| last.together = together);
         let tlb = self.tlb(typical.tlb)?;
         let misses_per_set = self.misses_per_set(&mut caches, tlb.page).unwrap_or(typical.misses_per_set);
         let mut caches = caches.into_iter();
@@ -318,6 +324,7 @@ impl Fit<'_> {
                 one_stream: rate("one_stream", memory)?,
                 many_streams: rate("many_streams", memory)?,
                 write: time(self.write_cost(memory)?),
+                rewrite: time(results.time("all_written", memory)?),
                 scatter: time(results.time("columns", memory)?),
                 stall: self.stall(width, exposed),
                 ramp: ramp("segments", one_stream)?,

@@ -6,7 +6,7 @@ use super::traffic::Traffic;
 use super::unrolling;
 use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, MULTIPLY, SELECT};
 use crate::machine::{Cpu, Operation};
-use crate::predict::nest::{Format, Loop, LoopId, Op, OpKind, Program};
+use crate::predict::nest::{Access, Format, Loop, LoopId, Op, OpKind, Program};
 use crate::units::{Cycles, rounded};
 
 pub(super) const FLOATING: &str = "floating point";
@@ -270,10 +270,17 @@ impl Core<'_> {
                     let stride = if compiled.is_unrolled { 0.0 } else { access.stride(self.id).abs() };
                     let weight =
                         weight / if access.is_store { 1.0 } else { unrolling::repeats(self.program, access, self.all) };
-                    let moves = Moves::new(self.program, access, compiled, cpu, lanes);
+                    let moves = Moves::new(
+                        self.program,
+                        access,
+                        compiled,
+                        cpu,
+                        lanes,
+                        lanes * self.traffic.misses_per_run(*id),
+                    );
                     let port = if access.is_store { &mut demand.stores } else { &mut demand.loads };
                     *port += weight * if access.is_atomic && access.is_store { cpu.atomic } else { moves.port }.0;
-                    demand.vector_loads += if moves.is_whole && !access.is_store { weight * moves.port.0 } else { 0.0 };
+                    demand.vector_loads += if access.is_store { 0.0 } else { weight * moves.as_hits.0 };
                     demand.accesses += weight * moves.shared_ports.0;
                     demand.shuffles += weight * moves.shuffler.0;
                     demand.floating += weight * moves.shuffles;
@@ -356,6 +363,17 @@ impl Core<'_> {
             OpKind::Access(id) => self.program.accesses[id].stride(parent) != 0.0,
             _ => !(self.nest.ops[to].has_outer_input && outer.ops.iter().any(|op| op.kind == OpKind::Carried(None))),
         };
-        outer.index.is_some() && self.compiled.carries.iter().all(|carry| starts_afresh(carry.to))
+        let accesses = |nest: &'_ Loop| nest.accesses().map(|id| &self.program.accesses[id]).collect::<Vec<_>>();
+        let feeds = |store: &Access, load: &Access| {
+            store.is_store
+                && !load.is_store
+                && store.array == load.array
+                && load.stride(self.id) != 0.0
+                && store.stride(parent) == load.stride(parent)
+                && load.base + load.stride(parent) == store.base
+        };
+        let starts_from_last =
+            accesses(outer).into_iter().any(|store| accesses(self.nest).into_iter().any(|load| feeds(store, load)));
+        outer.index.is_some() && !starts_from_last && self.compiled.carries.iter().all(|carry| starts_afresh(carry.to))
     }
 }

@@ -4,6 +4,7 @@
 mod compiler;
 mod core;
 mod flags;
+mod misses;
 mod moves;
 mod threads;
 mod traffic;
@@ -30,9 +31,12 @@ pub(super) fn costs(program: &Program, cpu: &Cpu, is_offloaded: &[bool], threads
         (0..program.loops.len()).map(|id| compiler::compile(program, id, &optimisation)).collect();
     unrolling::vectorise_around(program, &mut compiled, &optimisation);
     let model = Model { program, cpu, compiled, teams: &teams, traffic };
-    (0..program.loops.len())
-        .map(|id| if is_offloaded[id] || program.loops[id].trips == 0.0 { Cost::default() } else { model.cost(id) })
-        .collect()
+    let (mut costs, mut slack) = (vec![Cost::default(); program.loops.len()], vec![Seconds(0.0); program.loops.len()]);
+    for (id, nest) in program.loops.iter().enumerate().rev().filter(|(id, nest)| !is_offloaded[*id] && nest.trips > 0.0)
+    {
+        (costs[id], slack[id]) = model.cost(id, nest.children().map(|inner| slack[inner]).sum());
+    }
+    costs
 }
 
 struct Model<'a> {
@@ -48,7 +52,8 @@ fn longest(resources: &[ResourceTime]) -> Option<&ResourceTime> {
 }
 
 impl Model<'_> {
-    fn cost(&self, id: LoopId) -> Cost {
+    /// The cost of a loop, and its slack: the time in which a short loop leaves the memory to the loop around it.
+    fn cost(&self, id: LoopId, inner_slack: Seconds) -> (Cost, Seconds) {
         let (cpu, team) = (self.cpu, &self.teams[id]);
         let work = core::work(self.program, id, &self.compiled, cpu, &self.traffic);
         let on_busiest = |cycles: Cycles| cycles * team.share / cpu.clock;
@@ -56,7 +61,10 @@ impl Model<'_> {
             work.limits.iter().map(|(name, cycles)| ResourceTime::new(name, on_busiest(*cycles))).collect();
         let memory = self.traffic.of_loop(id, &work);
         let core_time = on_busiest(work.total);
-        let seconds = overlapped(core_time, memory.seconds, cpu.exposed);
+        let seconds = overlapped(core_time + inner_slack, memory.seconds, cpu.exposed) - inner_slack;
+        let is_short =
+            self.program.loops[id].index.is_some() && work.instructions <= cpu.reorder * self.program.loops[id].entries;
+        let slack = if is_short { (core_time + inner_slack - memory.seconds).max(Seconds(0.0)) } else { Seconds(0.0) };
         let bound = longest(if core_time >= memory.seconds { &in_core } else { &memory.resources })
             .map(|resource| resource.name.clone())
             .unwrap_or_default();
@@ -76,7 +84,7 @@ impl Model<'_> {
         cost.add(ResourceTime::new("page faults", memory.page_faults));
         threads::overheads(self.program, id, team, cpu).into_iter().for_each(|overhead| cost.add(overhead));
         self.add_bulk(id, &mut cost);
-        cost
+        (cost, slack)
     }
 
     /// Prices the uses that have no addresses by a roofline.

@@ -13,8 +13,8 @@ const CALIBRATED_ALIGNMENT: f64 = 8.0;
 /// The cost of one access in one step of its loop.
 #[derive(Default)]
 pub(super) struct Moves {
-    /// It moves whole vectors.
-    pub is_whole: bool,
+    /// Its time on the ports as whole vectors that all hit; 0 if it moves elements.
+    pub as_hits: Cycles,
     pub instructions: f64,
     /// On the ports for loads, or those for stores.
     pub port: Cycles,
@@ -26,18 +26,21 @@ pub(super) struct Moves {
 }
 
 impl Moves {
-    pub fn new(program: &Program, access: &Access, compiled: &Compiled, cpu: &Cpu, lanes: f64) -> Self {
+    /// A step of `lanes` trips, in which the access misses `missed` lines.
+    pub fn new(program: &Program, access: &Access, compiled: &Compiled, cpu: &Cpu, lanes: f64, missed: f64) -> Self {
         let apart = access.stride(compiled.along).abs() / access.bytes;
         let is_regular = lanes > 1.0 && !access.is_random;
         let vectors = (lanes * access.bytes / compiled.vector).max(1.0);
         let whole = |vectors: f64, shuffles: f64| {
-            // A vector that straddles two lines takes two turns.
-            let turns = vectors * (1.0 + straddling(program, access, compiled, cpu.l1.line.0))
-                / (1.0 + (cpu.vector.0 - CALIBRATED_ALIGNMENT).max(0.0) / cpu.l1.line.0);
+            // A vector that straddles two lines takes two turns, and one more if it misses.
+            let straddling = straddling(program, access, compiled, cpu.l1.line.0);
+            let as_calibrated = 1.0 + (cpu.vector.0 - CALIBRATED_ALIGNMENT).max(0.0) / cpu.l1.line.0;
+            let [hits, turns] = [0.0, missed].map(|missed| (vectors + (vectors + missed) * straddling) / as_calibrated);
+            let rate = if access.is_store { cpu.vector_stores } else { cpu.vector_loads };
             Self {
-                is_whole: true,
+                as_hits: Cycles(hits / rate),
                 instructions: vectors.max(shuffles),
-                port: Cycles(turns / if access.is_store { cpu.vector_stores } else { cpu.vector_loads }),
+                port: Cycles(turns / rate),
                 shared_ports: Cycles(cpu.vector_accesses.map_or(0.0, |rate| turns / rate)),
                 shuffles,
                 shuffler: cpu.shuffle * shuffles,

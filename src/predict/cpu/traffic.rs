@@ -1,34 +1,15 @@
-//! The lines that each access takes from each level of a CPU's memory, and the time that they take.
-
-use foldhash::{HashMap, HashMapExt};
+//! The time that a loop's misses take at each level of a CPU's memory.
 
 use super::core::Work;
+use super::misses::{self, Misses};
 use super::threads::Team;
-use crate::machine::{Cache, CoreMemory, Cpu, Pattern, Stall, Tlb, overlapped};
+use crate::machine::{Cache, CoreMemory, Cpu, Pattern, Stall, overlapped};
 use crate::predict::ResourceTime;
 use crate::predict::nest::{Access, AccessId, LoopId, Program};
-use crate::predict::reuse::{self, Dealing, Profile, Reuse, View};
 use crate::units::{Bytes, Cycles, Seconds};
 
-/// Prefetchers follow strides of up to this many lines.
-const LONGEST_PREFETCHED_STRIDE: f64 = 2.0;
 /// The number of streams at which a core's bandwidth is calibrated as `many_streams`.
 const MANY_STREAMS: f64 = 4.0;
-
-/// The misses of one access, for all threads together.
-#[derive(Clone, Default)]
-struct Misses {
-    /// Lines that miss each level.
-    read: Vec<f64>,
-    /// Lines that each level writes back.
-    written: Vec<f64>,
-    /// Pages that miss the last level of the TLB, and the first.
-    pages: f64,
-    near_pages: f64,
-    /// Pages and lines that the program has just allocated.
-    fresh_pages: f64,
-    fresh_lines: f64,
-}
 
 pub(super) struct Traffic<'a> {
     program: &'a Program,
@@ -57,109 +38,25 @@ pub(super) fn level_name(cpu: &Cpu, level: usize) -> String {
     if level < cpu.caches().len() { format!("L{}", level + 1) } else { "DRAM".to_owned() }
 }
 
-fn first_touches(reuses: &[Reuse]) -> f64 {
-    reuses.iter().filter(|reuse| reuse.distance.is_infinite()).map(|reuse| reuse.lines).sum()
-}
-
-/// The lines that an access takes in sequence before it jumps.
-fn stream_length(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
-    let line = cpu.l1.line.0;
-    let mut run = access.bytes;
-    for stride in access.strides.iter().rev().filter(|stride| stride.bytes != 0.0) {
-        if access.is_random || stride.bytes.abs() > run + LONGEST_PREFETCHED_STRIDE * line {
-            return run / line;
-        }
-        run += stride.bytes.abs() * (program.loops[stride.of].mean_trips() - 1.0).max(0.0);
-    }
-    f64::INFINITY
-}
-
-/// The share of an access's lines that no prefetcher brings in.
-fn scattered(program: &Program, cpu: &Cpu, access: &Access) -> f64 {
-    (CoreMemory::LINES_TO_TRAIN / stream_length(program, cpu, access)).min(1.0)
-}
-
 impl<'a> Traffic<'a> {
     pub fn new(program: &'a Program, cpu: &'a Cpu, teams: &'a [Team], is_offloaded: &[bool], cold: bool) -> Self {
-        let shared = teams.iter().enumerate().filter(|(id, team)| team.shared == Some(*id) && team.threads > 1.0);
-        let dealings: HashMap<LoopId, Dealing> = shared
-            .map(|(id, team)| (id, Dealing { together: 1.0, copies: 1.0, advance: 1.0, share: 1.0 / team.threads }))
-            .collect();
-        let all_threads = View { hidden: is_offloaded.to_vec(), ..View::default() };
-        let one_thread = View { dealings, hidden: is_offloaded.to_vec(), ..View::default() };
-        let mut analysed: HashMap<(u64, bool), Vec<Profile>> = HashMap::new();
-        let key = |line: Bytes, is_private: bool| (line.0 as u64, is_private && !one_thread.dealings.is_empty());
-        let caches = cpu.caches();
-        // Pages cost time only where they are new or are not streamed through.
-        let counts_pages = program
-            .accesses
-            .iter()
-            .any(|access| program.arrays[access.array].is_fresh || scattered(program, cpu, access) > 0.0);
-        let pages = counts_pages.then(|| key(cpu.tlb.page, true));
-        for (line, is_private) in caches.iter().map(|cache| key(cache.line, cache.shared_by == 1)).chain(pages) {
-            analysed.entry((line, is_private)).or_insert_with(|| {
-                reuse::analyse(program, line as f64, if is_private { &one_thread } else { &all_threads }, cold)
-            });
-        }
         let mut first_homes = vec![None; program.arrays.len()];
         program.accesses.iter().rev().for_each(|access| first_homes[access.array] = Some(access.home));
         let from_dram = cpu.last_cache().latency + cpu.dram.latency(0.0) * cpu.clock;
-        let latencies = caches.iter().map(|cache| cache.latency).chain([from_dram]).collect();
-        let mut traffic = Self { program, cpu, teams, misses: Vec::new(), first_homes, latencies };
-        traffic.misses = program
-            .accesses
-            .iter()
-            .enumerate()
-            .map(|(id, access)| {
-                let threads = teams[access.home].shared.map_or(1.0, |shared| teams[shared].threads);
-                let mut misses = Misses::default();
-                for (level, cache) in caches.iter().enumerate() {
-                    let profile = &analysed[&key(cache.line, cache.shared_by == 1)][id];
-                    let missing = |reuses: &[Reuse]| {
-                        reuses.iter().map(|reuse| traffic.missing(reuse, level, cache, access)).sum::<f64>()
-                            * if cache.shared_by == 1 { threads } else { 1.0 }
-                    };
-                    let within = |lines: f64, above: Option<&f64>| lines.min(above.copied().unwrap_or(f64::INFINITY));
-                    misses.read.push(within(missing(&profile.touched), misses.read.last()));
-                    misses.written.push(within(missing(&profile.dirtied), misses.written.last()));
-                    misses.fresh_lines = first_touches(&profile.touched).min(misses.read[level])
-                        * f64::from(program.arrays[access.array].is_fresh);
-                }
-                let pages = pages.map_or(&[][..], |key| &analysed[&key][id].touched);
-                let missing = |tlb: Tlb| -> f64 {
-                    pages.iter().map(|reuse| threads * reuse.lines * tlb.miss_ratio(reuse.distance / tlb.page.0)).sum()
-                };
-                (misses.pages, misses.near_pages) = (missing(cpu.tlb), missing(cpu.tlb.first_level()));
-                misses.fresh_pages = (threads * first_touches(pages))
-                    .min(program.arrays[access.array].bytes / cpu.tlb.page.0)
-                    * f64::from(program.arrays[access.array].is_fresh);
-                misses
-            })
-            .collect();
-        traffic
+        let latencies = cpu.caches().iter().map(|cache| cache.latency).chain([from_dram]).collect();
+        Self {
+            program,
+            cpu,
+            teams,
+            misses: misses::of_accesses(program, cpu, teams, is_offloaded, cold),
+            first_homes,
+            latencies,
+        }
     }
 
-    fn missing(&self, reuse: &Reuse, level: usize, cache: &Cache, access: &Access) -> f64 {
-        let (caches, team) = (self.cpu.caches(), &self.teams[access.home]);
-        let capacity = cache.size
-            + if cache.is_victim {
-                caches[level.saturating_sub(1)].size * f64::from(cache.shared_by).min(team.threads)
-            } else {
-                Bytes(0.0)
-            };
-        // Beyond a page, the system's placement of pages spreads addresses over the sets, if the cache is a real one.
-        let way = cache.size / f64::from(cache.ways);
-        let period = cache.period.unwrap_or(if cache.spread > 0.0 { way.min(self.cpu.tlb.page) } else { way });
-        let mut load = reuse.load(capacity.0, period.0);
-        if let Some(shared) = team.shared.filter(|_| cache.shared_by > 1) {
-            let sharers = team.threads.min(cache.shared_by.into());
-            match self.program.ancestry(reuse.within).position(|outer| outer == shared) {
-                Some(0) if reuse.is_between_trips => {}
-                Some(_) => load *= sharers,
-                None => load /= (team.threads / sharers).ceil(),
-            }
-        }
-        reuse.misses(load, |load| cache.miss_ratio(load))
+    /// The lines that one run of an access brings into the first cache.
+    pub fn misses_per_run(&self, id: AccessId) -> f64 {
+        self.misses[id].read[0] / self.program.accesses[id].runs
     }
 
     /// The mean cycles from the address of a load to its value, where nothing can fetch it early.
@@ -188,90 +85,96 @@ impl<'a> Traffic<'a> {
         loads.max(cpu.crowded_store.unwrap_or_default() * written) * (common / way)
     }
 
-    /// The traffic of a loop that runs `instructions` in all.
-    pub fn of_loop(&self, id: LoopId, work: &Work) -> LoopTraffic {
+    /// The sum of `amount` over the accesses directly in loop `id`.
+    fn total(&self, id: LoopId, amount: impl Fn(&Misses) -> f64) -> f64 {
+        self.own(id).fold(0.0, |sum, (_, misses)| sum + amount(misses))
+    }
+
+    fn own(&self, id: LoopId) -> impl Iterator<Item = (&Access, &Misses)> {
+        self.program.loops[id].accesses().map(|access| (&self.program.accesses[access], &self.misses[access]))
+    }
+
+    /// The time of the lines that `level` serves to loop `id`: on its busiest core alone, and under every limit.
+    fn level_time(&self, id: LoopId, level: usize, work: &Work) -> (Seconds, Seconds) {
         let (cpu, team, caches) = (self.cpu, &self.teams[id], self.cpu.caches());
-        let own =
-            || self.program.loops[id].accesses().map(|access| (&self.program.accesses[access], &self.misses[access]));
-        let (mut resources, mut seconds, mut on_core) = (Vec::new(), Seconds(0.0), Seconds(0.0));
-        for level in 1..=caches.len() {
-            let served = |misses: &[f64]| misses[level - 1] - misses.get(level).unwrap_or(&0.0);
-            // The system has just zeroed a new page, so its lines are near.
-            let read = |misses: &Misses| {
-                served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()))
-            };
-            let apart: f64 = own().map(|(access, misses)| read(misses) * scattered(self.program, cpu, access)).sum();
-            let (streamed, written) = (
-                own().map(|(_, misses)| read(misses)).sum::<f64>() - apart,
-                own().map(|(_, misses)| served(&misses.written)).sum::<f64>(),
-            );
-            let line = caches[level - 1].line;
-            let time = match caches.get(level) {
-                Some(cache) => {
-                    (cache.stream * streamed + cache.scatter * apart + cache.write * written) * team.share / cpu.clock
-                }
-                None => {
-                    let widest = own().map(|(_, misses)| read(misses)).fold(f64::MIN_POSITIVE, f64::max);
-                    let alone = (MANY_STREAMS / ((streamed + apart) / widest).clamp(1.0, MANY_STREAMS) - 1.0)
-                        / (MANY_STREAMS - 1.0);
-                    let per_line =
-                        line / cpu.core_dram.many_streams * (1.0 - alone) + line / cpu.core_dram.one_stream * alone;
-                    on_core = (per_line * streamed + cpu.core_dram.scatter * apart + cpu.core_dram.write * written)
-                        * team.share;
-                    let on_bus = cpu
-                        .bus_bandwidth(team.threads)
-                        .map_or(Seconds(0.0), |bus| line * (streamed + apart).max(written) / bus);
-                    let crowded: f64 = own()
-                        .map(|(access, misses)| read(misses) * f64::from(cpu.domains) / self.domains_of(access))
-                        .sum();
-                    let crowding = (crowded / (streamed + apart)).max(1.0).min(cpu.domains.into());
-                    on_core.max(on_bus).max(self.shared_dram_time(line, streamed, apart, written) * crowding)
-                }
-            };
-            // Lines that no prefetcher brings overlap only as far as the core runs ahead, and as their sets allow.
-            let ahead = self.latencies[level] * apart.min(work.instructions / cpu.reorder);
-            let in_sets: Cycles = own()
-                .map(|(access, misses)| self.crowded(access, level, (read(misses), served(&misses.written)), work))
-                .sum();
-            let time = time.max(ahead.max(in_sets) * team.share / cpu.clock);
-            let crossing: f64 = own().map(|(_, misses)| misses.read[level - 1] + misses.written[level - 1]).sum();
-            resources.push(ResourceTime::moving(&level_name(cpu, level), crossing * line.0, time));
-            seconds += time;
+        let served = |misses: &[f64]| misses[level - 1] - misses.get(level).unwrap_or(&0.0);
+        // The system has just zeroed a new page, so its lines are near.
+        let read = |misses: &Misses| {
+            served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()))
+        };
+        let apart = self.total(id, |misses| read(misses) * misses.scattered());
+        let (streamed, written) = (self.total(id, read) - apart, self.total(id, |misses| served(&misses.written)));
+        let (line, memory) = (caches[level - 1].line, &cpu.core_dram);
+        let (on_core, shared) = match caches.get(level) {
+            Some(cache) => {
+                let cycles = cache.stream * streamed + cache.scatter * apart + cache.write * written;
+                let instances = (team.threads / f64::from(cache.shared_by)).ceil();
+                (
+                    cycles.max(cache.rewrite * written) / cpu.clock,
+                    cache.together * ((streamed + apart) / instances) / cpu.clock,
+                )
+            }
+            None => {
+                let widest = self.own(id).map(|(_, misses)| read(misses)).fold(f64::MIN_POSITIVE, f64::max);
+                let alone = (MANY_STREAMS / ((streamed + apart) / widest).clamp(1.0, MANY_STREAMS) - 1.0)
+                    / (MANY_STREAMS - 1.0);
+                let per_line = line / memory.many_streams * (1.0 - alone) + line / memory.one_stream * alone;
+                let on_core = per_line * streamed + memory.scatter * apart + memory.write * written;
+                let on_bus = cpu
+                    .bus_bandwidth(team.threads)
+                    .map_or(Seconds(0.0), |bus| line * (streamed + apart).max(written) / bus);
+                let crowded: f64 = self
+                    .own(id)
+                    .map(|(access, misses)| read(misses) * f64::from(cpu.domains) / self.domains_of(access))
+                    .sum();
+                let crowding = (crowded / (streamed + apart)).max(1.0).min(cpu.domains.into());
+                (
+                    on_core.max(memory.rewrite * written),
+                    on_bus.max(self.shared_dram_time(line, streamed, apart, written) * crowding),
+                )
+            }
+        };
+        // Lines that no prefetcher brings overlap only as far as the core runs ahead, and as their sets allow.
+        let ahead = self.latencies[level] * apart.min(work.instructions / cpu.reorder);
+        let in_sets: Cycles = self
+            .own(id)
+            .map(|(access, misses)| self.crowded(access, level, (read(misses), served(&misses.written)), work))
+            .sum();
+        (on_core * team.share, shared.max(on_core.max(ahead.max(in_sets) / cpu.clock) * team.share))
+    }
+
+    /// The traffic of loop `id`, whose core has `work` to do.
+    pub fn of_loop(&self, id: LoopId, work: &Work) -> LoopTraffic {
+        let (cpu, share, caches) = (self.cpu, self.teams[id].share, self.cpu.caches());
+        let (mut resources, mut seconds, mut from_memory) = (Vec::new(), Seconds(0.0), Seconds(0.0));
+        for (above, cache) in caches.iter().enumerate() {
+            let (on_core, time) = self.level_time(id, above + 1, work);
+            let crossing = self.total(id, |misses| misses.read[above] + misses.written[above]);
+            resources.push(ResourceTime::moving(&level_name(cpu, above + 1), crossing * cache.line.0, time));
+            (seconds, from_memory) = (seconds + time, on_core);
         }
         // A stream's own page misses are part of its calibrated bandwidth.
-        let walks = cpu.tlb.miss
-            * own().map(|(access, misses)| misses.pages * scattered(self.program, cpu, access)).sum::<f64>()
-            * team.share
-            / cpu.clock;
-        resources.push(ResourceTime::new("TLB", walks));
-        let near_misses: f64 =
-            own().map(|(access, misses)| misses.near_pages * scattered(self.program, cpu, access)).sum();
-        let translation = cpu.l1.scatter * near_misses * team.share / cpu.clock;
-        resources.push(ResourceTime::new("first-level TLB", translation));
-        let streamed: f64 = own()
-            .map(|(access, misses)| misses.read[caches.len() - 1] * (1.0 - scattered(self.program, cpu, access)))
-            .sum();
+        let walks = cpu.tlb.miss * self.total(id, |misses| misses.pages * misses.scattered()) * share / cpu.clock;
+        let near = cpu.l1.scatter * self.total(id, |misses| misses.near_pages * misses.scattered()) * share / cpu.clock;
+        resources.extend([ResourceTime::new("TLB", walks), ResourceTime::new("first-level TLB", near)]);
+
+        let streamed = self.total(id, |misses| misses.read[caches.len() - 1] * (1.0 - misses.scattered()));
         // The loads that bring those lines are part of the stream's own time, and other waits hide the rest.
         let others = (work.vector_loads - cpu.l1.stream * (Stall::FREE_LOADS * streamed)) / cpu.clock;
-        let ramp_steps = own().map(|(access, misses)| {
-            let length = stream_length(self.program, cpu, access);
-            let lines = misses.read[caches.len() - 1] - misses.fresh_lines;
-            if length.is_finite() { lines / length * CoreMemory::ramp_steps(length) } else { 0.0 }
+        let stalls = cpu.core_dram.stall.map_or(Seconds(0.0), |stall| stall.time(others, streamed) * share);
+        let ramp_steps = self.own(id).filter(|(_, misses)| misses.stream_length.is_finite()).map(|(_, misses)| {
+            let streams = (misses.read[caches.len() - 1] - misses.fresh_lines) / misses.stream_length;
+            streams * CoreMemory::ramp_steps(misses.stream_length)
         });
         let step = if work.waits_for_chain { cpu.core_dram.ramp_in_chain } else { cpu.core_dram.ramp };
+        let filled = |(level, cache): (usize, &&Cache)| self.total(id, |misses| misses.read[level]) * cache.line.0;
         LoopTraffic {
-            ramps: step * ramp_steps.fold(0.0, f64::max) * team.share,
-            seconds: overlapped(seconds + walks, translation, cpu.exposed),
-            stalls: cpu.core_dram.stall.map_or(Seconds(0.0), |stall| {
-                (stall.time(others, streamed) * team.share - (seconds - on_core)).max(Seconds(0.0))
-            }),
-            page_faults: cpu.page_fault * (own().map(|(_, misses)| misses.fresh_pages).sum::<f64>() * team.share),
+            seconds: overlapped(seconds + walks, near, cpu.exposed),
+            stalls: (stalls - (seconds - from_memory)).max(Seconds(0.0)),
+            ramps: step * ramp_steps.fold(0.0, f64::max) * share,
+            page_faults: cpu.page_fault * self.total(id, |misses| misses.fresh_pages) * share,
             resources,
-            fills: caches
-                .iter()
-                .enumerate()
-                .map(|(level, cache)| own().fold(0.0, |sum, (_, misses)| sum + misses.read[level]) * cache.line.0)
-                .collect(),
+            fills: caches.iter().enumerate().map(filled).collect(),
         }
     }
 

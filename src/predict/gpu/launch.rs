@@ -34,6 +34,8 @@ pub struct Launch {
     pub order: Order,
     /// Whether what all threads of a block read is kept in its fast memory, as under a `cache` directive.
     pub stages_shared_reads: bool,
+    /// There is a thread for each trip, whatever limits the blocks, as clang's oversubscription flags promise.
+    pub covers_loops: bool,
 }
 
 /// Which of a kernel's parallel loops get threads.
@@ -70,6 +72,8 @@ pub(super) struct Kernel {
     pub block: f64,
     /// Of one launch.
     pub blocks: f64,
+    /// Fewer are asked for than cover the loop, though the flags promise enough.
+    pub breaks_promise: bool,
     /// How many blocks' worth of trips there are. Where that is more, each block goes round again.
     pub passes: f64,
     pub warps_per_block: f64,
@@ -164,7 +168,8 @@ impl Launch {
             .min((wanted / warp).ceil() * warp);
         let passes = (wanted / block).ceil();
         let gangs = self.blocks.map(f64::from).or(region.and_then(|region| region.gangs));
-        let blocks = passes.min(gangs.unwrap_or(passes)).min(limit(self.most_blocks));
+        let allowed = passes.min(gangs.unwrap_or(passes)).min(limit(self.most_blocks));
+        let blocks = if self.covers_loops { passes } else { allowed };
         let arrays: std::collections::HashSet<usize> =
             loops.iter().flat_map(|id| program.loops[*id].accesses()).map(|id| program.accesses[id].array).collect();
         let walks = loops
@@ -187,6 +192,7 @@ impl Launch {
             is_launched: program.loops[root].is_parallel || !holds_kernels,
             block,
             blocks,
+            breaks_promise: allowed < blocks,
             passes,
             warps_per_block: padded / warp,
             cores,

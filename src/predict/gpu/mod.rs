@@ -23,9 +23,17 @@ use crate::units::{Bytes, Cycles, Seconds, rounded};
 /// Warps that start together stay in step for about this many visits to memory, and meanwhile do not hide each other.
 const VISITS_IN_STEP: f64 = 2.0;
 
+/// With these, clang leaves out the loop by which too few threads go round again.
+const OVERSUBSCRIPTION_FLAGS: [&str; 2] =
+    ["-fopenmp-assume-teams-oversubscription", "-fopenmp-assume-threads-oversubscription"];
+const BROKEN_PROMISE: &str =
+    "it asks for fewer teams than the oversubscription flag promises, so trips would be left out";
+
 /// The cost of each offloaded loop. A kernel's cost goes to its outermost loop.
 pub(super) fn costs(program: &Program, gpu: &Gpu, is_offloaded: &[bool], options: &Options) -> Vec<Cost> {
-    let kernels = options.launch.kernels(program, gpu, is_offloaded);
+    let is_promise = |flag: &String| OVERSUBSCRIPTION_FLAGS.contains(&flag.as_str());
+    let covers_loops = options.launch.covers_loops || options.flags.as_slice().iter().any(is_promise);
+    let kernels = Launch { covers_loops, ..options.launch }.kernels(program, gpu, is_offloaded);
     let traffic = Traffic::new(program, gpu, &kernels, is_offloaded, options.cold);
     let mut costs = vec![Cost::default(); program.loops.len()];
     for kernel in &kernels {
@@ -72,7 +80,11 @@ fn cost(program: &Program, gpu: &Gpu, kernel: &Kernel, traffic: &Traffic) -> Cos
         bound: bound.unwrap_or_default(),
         resources,
         fills: memory.fills,
-        notes: [shape].into_iter().chain(memory.notes).collect(),
+        notes: [shape]
+            .into_iter()
+            .chain(kernel.breaks_promise.then(|| BROKEN_PROMISE.to_owned()))
+            .chain(memory.notes)
+            .collect(),
     };
     let starts = gpu.launch + (gpu.launch_cycles + gpu.block_launch * kernel.blocks) / gpu.clock;
     cost.add(ResourceTime::new("launch", starts * if kernel.is_launched { kernel.launches } else { 0.0 }));

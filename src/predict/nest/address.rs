@@ -54,6 +54,12 @@ fn make_indirect(program: &Program, access: &mut Access, subscript: Option<(Loop
         }
         position = op.inputs.last().copied().filter(|_| index_load.is_none());
     }
+    let is_same_load = |id: &usize| {
+        let other = &program.accesses[*id];
+        index_load.is_some_and(|load| other.array == load.array && other.offset == load.offset)
+    };
+    let known = program.loops[owner].accesses().filter(|id| *id < program.accesses.len()).find(is_same_load);
+    access.draw = known.unwrap_or_else(|| subscript.map_or(0, |(_, position)| position));
     let is_counter = index_load.is_none()
         && subscript
             .is_some_and(|(owner, position)| matches!(program.loops[owner].ops[position].kind, OpKind::Carried(_)));

@@ -258,6 +258,7 @@ impl Builder<'_> {
                     base: 0.0,
                     strides: Vec::new(),
                     is_random: false,
+                    draw: 0,
                 };
                 let subscript = demand.has(word::INDIRECT).then(|| {
                     demand.arguments(word::AFTER).last().and_then(|id| self.results.get(&id.as_i64()?)).copied()

@@ -179,6 +179,8 @@ pub struct Access {
     pub strides: Vec<Stride>,
     /// Data decides where in its array it falls.
     pub is_random: bool,
+    /// Random accesses with the same number here have the same subscript.
+    pub draw: usize,
 }
 
 /// How far an access moves from one trip of a loop to the next.

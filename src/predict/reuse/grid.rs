@@ -100,6 +100,9 @@ impl Grid {
             let bytes = if self.bytes.is_finite() { self.bytes } else { access.runs * access.bytes }.max(width);
             (0..self.pitches.len())
                 .for_each(|dimension| patch.high[dimension] = self.length(dimension).min(bytes).max(1.0));
+            // Within one trip, different draws lie in different stripes, and so share nothing.
+            patch.gaps[DIMENSIONS - 1] =
+                Some(Stripes { start: access.draw as f64, thickness: 1.0, period: u32::MAX.into() });
             return patch.thinned(width);
         }
         // The constant offset is split so that the middle of the access's range lies inside its rows.
@@ -126,7 +129,7 @@ impl Grid {
         if stride == 0.0 || count <= 1.0 {
             return *patch;
         } else if access.is_random {
-            return Patch { fill: -((-patch.fill).ln_1p() * count).exp_m1(), ..*patch };
+            return Patch { fill: -((-patch.fill).ln_1p() * count).exp_m1(), gaps: [None; DIMENSIONS], ..*patch };
         }
         let (steps, mut swept) = (self.steps(stride), *patch);
         let fills_gaps = (0..DIMENSIONS).any(|dimension| {

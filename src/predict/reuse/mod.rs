@@ -291,7 +291,11 @@ impl Analysis<'_> {
                 let in_all_trips = touch.first * count;
                 touch.first = covers.entry(self.key(touch)).or_default().add_all(&touch.patches).min(in_all_trips);
                 let lines = (in_all_trips - touch.first) * weight * odds / self.line;
-                let distance = if access.is_random { one_trip.max(touch.first) } else { one_trip };
+                let distance = if access.is_random {
+                    one_trip.max(touch.patches.iter().map(Patch::volume).sum())
+                } else {
+                    one_trip
+                };
                 self.keep(touch, Reuse { lines, distance, within: id, is_between_trips: true, ..shape });
             }
             if stratum == 0 { touches = own } else { touches.append(&mut own) }

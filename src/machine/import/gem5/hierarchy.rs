@@ -126,6 +126,8 @@ pub(super) fn with_memory(
                 usable: 1.0,
                 spread: 0.0,
                 period: None,
+                together: Cycles(0.0),
+                rewrite: Cycles(0.0),
                 is_victim: part.text("clusivity") == Some("mostly_excl"),
             };
             options.derived(
