@@ -29,11 +29,18 @@ fn rows<Row: DeserializeOwned>(path: &Path) -> Result<Vec<Row>> {
     reader.and_then(|reader| reader.into_deserialize().collect()).map_err(|cause| Error::io("read", path, cause))
 }
 
-/// The predicted time of the kernels, and what limits it.
-fn kernel_time(application: &Application, size: i64, machine: &Machine, launch: Launch) -> Result<(f64, String)> {
+/// The predicted time of the kernels beside `measured`, as a case that has yet to be named.
+fn compared(application: &Application, size: i64, machine: &Machine, launch: Launch, measured: f64) -> Result<Case> {
     let options = Options { cold: true, launch, ..Options::default() };
     let prediction = predict(application, &Settings::from([("n".to_owned(), size.into())]), machine, &options)?;
-    Ok((prediction.kernel_seconds.0, prediction.regions.first().map(|region| region.bound.clone()).unwrap_or_default()))
+    let in_all = prediction.seconds * (measured / prediction.kernel_seconds.0);
+    Ok(Case {
+        predicted: prediction.kernel_seconds.0,
+        measured,
+        is_within_interval: prediction.interval.map(|interval| (interval.low..=interval.high).contains(&in_all)),
+        bound: prediction.regions.first().map(|region| region.bound.clone()).unwrap_or_default(),
+        ..Case::default()
+    })
 }
 
 #[derive(Deserialize)]
@@ -57,7 +64,7 @@ pub fn simulator(reference: &Path) -> Result<Summary> {
         let changes: Vec<Change> = row.overrides.split(';').filter_map(|change| change.parse().ok()).collect();
         let machine =
             Machine::load(&[&reference.join("configs").join(&row.config).to_string_lossy()], &changes, &Silent)?;
-        let (predicted, bound) = kernel_time(&models[&row.kernel], row.n, &machine, Launch::default())?;
+        let case = compared(&models[&row.kernel], row.n, &machine, Launch::default(), row.seconds)?;
         let is_what_if =
             |change: &&Change| !["memcpy", "launch_latency", "power"].iter().any(|usual| change.key.contains(usual));
         let edits: String = changes.iter().filter(is_what_if).map(|change| format!(", other {}", change.key)).collect();
@@ -65,10 +72,7 @@ pub fn simulator(reference: &Path) -> Result<Summary> {
             setting: format!("n = {}, {}{edits}", row.n, row.config),
             group: if HELD_OUT_KERNELS.contains(&row.kernel.as_str()) { HELD_OUT } else { TUNED },
             kernel: row.kernel,
-            predicted,
-            measured: row.seconds,
-            is_within_interval: None,
-            bound,
+            ..case
         });
     }
     Ok(Summary {
@@ -120,16 +124,13 @@ pub fn hardware(reference: &Path) -> Result<Summary> {
             blocks: limited.map(|(gpu, _)| BLOCKS_PER_CORE * gpu.cores),
             ..Launch::default()
         };
-        let (predicted, bound) = kernel_time(&models[row.kernel.as_str()], row.n, &machine, launch)?;
+        let case = compared(&models[row.kernel.as_str()], row.n, &machine, launch, row.seconds)?;
         let occupancy = limited.map(|(_, threads)| format!(", {threads} threads an SM")).unwrap_or_default();
         cases.push(Case {
             kernel: row.kernel,
             setting: format!("n = {}, {name}{occupancy}", row.n),
             group: if limited.is_some() { LOW } else { FULL },
-            predicted,
-            measured: row.seconds,
-            is_within_interval: None,
-            bound,
+            ..case
         });
     }
     Ok(Summary {

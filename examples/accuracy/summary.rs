@@ -8,6 +8,7 @@ use tremula::units::{Seconds, with_prefix};
 
 const WORST_LISTED: usize = 12;
 
+#[derive(Default)]
 pub struct Case {
     pub kernel: String,
     /// The size, the threads, the machine or the cache.

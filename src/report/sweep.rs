@@ -155,7 +155,7 @@ impl<'a> View<'a> {
                 let place = rest % count;
                 rest /= count;
                 if spanned.iter().take(2).any(|plotted| *plotted == key) {
-                    place % count.div_ceil(most) == 0
+                    place.is_multiple_of(count.div_ceil(most))
                 } else {
                     place == 0
                 }
