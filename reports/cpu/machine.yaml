@@ -1,21 +1,21 @@
 format: 1
 name: host
-description: AMD EPYC, model 2 at 3.81 GHz
+description: AMD EPYC, model 2 at 4.52 GHz
 sources:
 - Microbenchmarks built with cc (Debian 12.2.0-14+deb12u1) 12.2.0
-- 'L2 capacity: half of the reuses miss at 1.2 of its size, with spread 0.45, by least squares on 13 points, residual 14.8%'
-- 'L3 capacity: half of the reuses miss at 1.6 of its size, with spread 0.8, by least squares on 14 points, residual 9.3%'
-- 'TLB: 3840 entries, 10.5 cycles a miss, by least squares on 11 points, residual 6.3%'
-- 'conflicts: 1.9 misses under way in a set, and an L2 period of 1 KiB, by least squares on 6 points, residual 2.6%'
-- 'overlap: 0.22 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 7.8%'
-- 'vector loads beside a stream: 5 times their own time, and at most 3.95 ns a line, by least squares on 3 points, residual 9.2%'
+- 'L2 capacity: half of the reuses miss at 0.96 of its size, with spread 0.3, by least squares on 13 points, residual 11.4%'
+- 'L3 capacity: half of the reuses miss at 1.62 of its size, with spread 0.8, by least squares on 14 points, residual 6.1%'
+- 'TLB: 3840 entries, 9 cycles a miss, by least squares on 11 points, residual 9.9%'
+- 'conflicts: 2 misses under way in a set, and an L2 period of 1 KiB, by least squares on 6 points, residual 11.9%'
+- 'overlap: 0.16 of the shorter of core and memory time is exposed, by least squares on 5 points, residual 3.7%'
+- 'vector loads beside a stream: 5 times their own time, and at most 2.86 ns a line, by least squares on 3 points, residual 10.0%'
 cpu:
   cores: 2
-  clock: 3813 MHz
+  clock: 4516 MHz
   vector: 64 B
-  issue: 6.304
+  issue: 7.0
   window: 100.0
-  reorder: 235.0
+  reorder: 341.0
   add:
     latency: 2 cycles
     interval: 0.5 cycles
@@ -26,108 +26,109 @@ cpu:
     latency: 4 cycles
     interval: 0.5 cycles
   maximum: 2 cycles
-  shuffle: 0.505 cycles
+  shuffle: 0.5003 cycles
   floating_issue: 3.0
   divide:
     latency: 13 cycles
-    interval: 4.018 cycles
+    interval: 4.005 cycles
   divide_single:
     latency: 10 cycles
-    interval: 2.525 cycles
+    interval: 2.501 cycles
   sqrt:
     latency: 21 cycles
-    interval: 7.579 cycles
+    interval: 7.506 cycles
   sqrt_single:
     latency: 15 cycles
-    interval: 4.556 cycles
+    interval: 4.5 cycles
   divide_integer:
     latency: 12 cycles
-    interval: 6.097 cycles
+    interval: 6.004 cycles
   functions:
     atan:
-      latency: 72.38 cycles
-      interval: 31.13 cycles
+      latency: 70.94 cycles
+      interval: 30.49 cycles
     atan2:
-      latency: 82.23 cycles
-      interval: 41.86 cycles
+      latency: 81.86 cycles
+      interval: 41.36 cycles
     cbrt:
-      latency: 96.47 cycles
-      interval: 35.18 cycles
+      latency: 94.67 cycles
+      interval: 34.57 cycles
     cos:
-      latency: 49.13 cycles
-      interval: 32.1 cycles
+      latency: 48.39 cycles
+      interval: 31.71 cycles
     cosf:
-      latency: 39.36 cycles
-      interval: 7.865 cycles
+      latency: 39.51 cycles
+      interval: 7.88 cycles
     erf:
-      latency: 72.54 cycles
-      interval: 26.01 cycles
+      latency: 71.18 cycles
+      interval: 25.6 cycles
     exp:
-      latency: 34.14 cycles
-      interval: 11.87 cycles
+      latency: 33.57 cycles
+      interval: 11.71 cycles
     expf:
-      latency: 29.3 cycles
-      interval: 6.75 cycles
+      latency: 29.06 cycles
+      interval: 6.77 cycles
     fmax:
-      latency: 5.765 cycles
-      interval: 5.765 cycles
+      latency: 6.632 cycles
+      interval: 6.632 cycles
     fmod:
-      latency: 24.7 cycles
-      interval: 19.44 cycles
+      latency: 24.35 cycles
+      interval: 19.1 cycles
     hypot:
-      latency: 60.93 cycles
-      interval: 14.99 cycles
+      latency: 60.12 cycles
+      interval: 14.84 cycles
     log:
-      latency: 42.06 cycles
-      interval: 10.97 cycles
+      latency: 41.18 cycles
+      interval: 10.98 cycles
     logf:
-      latency: 30.91 cycles
-      interval: 7.923 cycles
+      latency: 34.69 cycles
+      interval: 7.998 cycles
     pow:
-      latency: 92.4 cycles
-      interval: 38.16 cycles
+      latency: 90.99 cycles
+      interval: 37.6 cycles
     powf:
-      latency: 59.16 cycles
-      interval: 14.48 cycles
+      latency: 57.77 cycles
+      interval: 14.31 cycles
     rand:
-      latency: 50.53 cycles
-      interval: 50.53 cycles
+      latency: 50.13 cycles
+      interval: 50.13 cycles
     sin:
-      latency: 47.41 cycles
-      interval: 31.76 cycles
+      latency: 46.43 cycles
+      interval: 31.12 cycles
     sinf:
-      latency: 39.07 cycles
-      interval: 7.791 cycles
+      latency: 38.83 cycles
+      interval: 7.811 cycles
     tan:
-      latency: 82.13 cycles
-      interval: 35.24 cycles
+      latency: 80.85 cycles
+      interval: 34.92 cycles
     tanh:
-      latency: 122.8 cycles
-      interval: 33.36 cycles
+      latency: 121.1 cycles
+      interval: 32.98 cycles
     tanhf:
-      latency: 136 cycles
-      interval: 38.72 cycles
+      latency: 135.3 cycles
+      interval: 38.53 cycles
   loads: 2.0
-  vector_loads: 1.065
-  stores: 1.791
-  vector_stores: 0.6944
-  vector_accesses: 1.228
-  misses_per_set: 1.9
-  crowded_store: 33.25 cycles
+  vector_loads: 1.066
+  stores: 1.789
+  vector_stores: 0.7035
+  vector_accesses: 1.239
+  misses_per_set: 2.0
+  crowded_store: 32.1 cycles
   forwarding: 10 cycles
-  misprediction: 25.96 cycles
-  atomic: 20.07 cycles
-  exposed: 0.22
+  misprediction: 25.57 cycles
+  atomic: 20.02 cycles
+  exposed: 0.16
   l1:
     size: 48 KiB
     ways: 12
     line: 64 B
     shared_by: 1
     latency: 4 cycles
-    stream: 0.5046 cycles
-    write: 0 cycles
-    rewrite: 1.013 cycles
-    scatter: 1.013 cycles
+    stream: 0.4997 cycles
+    together: 0 cycles
+    write: 0.0002268 cycles
+    rewrite: 1.001 cycles
+    scatter: 1 cycles
     usable: 1.0
     spread: 0.0
   l2:
@@ -136,48 +137,50 @@ cpu:
     line: 64 B
     shared_by: 1
     latency: 14 cycles
-    stream: 1.024 cycles
-    write: 0.02215 cycles
-    rewrite: 1.388 cycles
-    scatter: 1.61 cycles
-    usable: 1.2
-    spread: 0.45
+    stream: 1.081 cycles
+    together: 0 cycles
+    write: 0.05463 cycles
+    rewrite: 1.352 cycles
+    scatter: 1.529 cycles
+    usable: 0.96
+    spread: 0.3
     period: 1 KiB
   l3:
     size: 32 MiB
     ways: 16
     line: 64 B
     shared_by: 2
-    latency: 47 cycles
-    stream: 2.078 cycles
-    write: 0 cycles
-    rewrite: 2.692 cycles
-    scatter: 2.798 cycles
-    usable: 1.6
+    latency: 43 cycles
+    stream: 2.058 cycles
+    together: 1.048 cycles
+    write: 0.07142 cycles
+    rewrite: 2.546 cycles
+    scatter: 2.142 cycles
+    usable: 1.62
     spread: 0.8
   tlb:
     page: 4 KiB
     entries: 3840
-    miss: 10.5 cycles
+    miss: 9 cycles
     first_entries: 64
   dram:
-    capacity: 24680144 KiB
-    bandwidth: 48.2 GB/s
-    write_cost: 0.2522
-    latency: 47.63 ns
+    capacity: 24681184 KiB
+    bandwidth: 109.9 GB/s
+    write_cost: 0.1522
+    latency: 57.32 ns
   domains: 1
   core_dram:
-    one_stream: 40.42 GB/s
-    many_streams: 41.35 GB/s
-    write: 241.5 ps
-    rewrite: 2.05 ns
-    scatter: 1766 ps
+    one_stream: 47.59 GB/s
+    many_streams: 48.79 GB/s
+    write: 122.9 ps
+    rewrite: 1515 ps
+    scatter: 1457 ps
     stall:
       factor: 5.0
-      most: 3952 ps
-    ramp: 1423 ps
-    ramp_in_chain: 78.75 ns
-  fork: 403.7 ns
-  fork_per_doubling: 145.4 ns
-  core_to_core: 47.28 ns
-  page_fault: 1841 ns
+      most: 2864 ps
+    ramp: 512.7 ps
+    ramp_in_chain: 57.98 ns
+  fork: 342.9 ns
+  fork_per_doubling: 919.2 ns
+  core_to_core: 166.9 ns
+  page_fault: 1362 ns
