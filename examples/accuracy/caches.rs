@@ -122,8 +122,7 @@ fn cases(kernel: &Kernel) -> Result<Vec<Case>> {
                 group: if kernel.is_held_out { HELD_OUT } else { TUNED },
                 predicted: *predicted,
                 measured: misses * LINE as f64,
-                is_within_interval: None,
-                bound: String::new(),
+                ..Case::default()
             });
         }
     }

@@ -116,6 +116,7 @@ pub fn summary(is_saved: bool) -> Result<Summary> {
                 kernel: kernel.name.clone(),
                 setting: format!("n = {size}, {threads} thread{}", if *threads == 1 { "" } else { "s" }),
                 group: if kernel.is_held_out { HELD_OUT } else { TUNED },
+                part: Some(if *threads == 1 { "one thread" } else { "all threads" }),
                 predicted: point.predicted_seconds.0,
                 measured: *seconds,
                 is_within_interval: point.is_within_interval,

@@ -1,5 +1,7 @@
 //! One report: its cases, their errors, and the files that show them.
 
+use std::collections::BTreeSet;
+
 use tremula::error::Result;
 use tremula::files;
 use tremula::report::Table;
@@ -15,6 +17,8 @@ pub struct Case {
     pub setting: String,
     /// The cases of one group are summed up together.
     pub group: &'static str,
+    /// A group's cases with the same part are also summed up by themselves.
+    pub part: Option<&'static str>,
     pub predicted: f64,
     pub measured: f64,
     pub is_within_interval: Option<bool>,
@@ -47,6 +51,7 @@ impl Summary {
     }
 
     /// The size of the error that `share` of a group's cases stay within.
+    #[cfg(test)]
     pub fn error(&self, group: &str, share: f64) -> f64 {
         quantile(self.of(group).map(Case::error), share)
     }
@@ -54,17 +59,17 @@ impl Summary {
     fn totals(&self) -> Table {
         let mut table =
             Table::new(["Cases", "Number", "Median error", "90th percentile", "Worst", "Within the interval"]);
-        for group in self.groups {
-            let held: Vec<bool> = self.of(group).filter_map(|case| case.is_within_interval).collect();
+        let parts: BTreeSet<Option<&str>> = self.cases.iter().map(|case| case.part).chain([None]).collect();
+        for (group, part) in self.groups.into_iter().flat_map(|group| parts.iter().map(move |part| (group, *part))) {
+            let cases = || self.of(group).filter(|case| part.is_none() || case.part == part);
+            let held: Vec<bool> = cases().filter_map(|case| case.is_within_interval).collect();
             let share = |share: f64| format!("{:.1}%", 100.0 * share);
             let within =
                 (!held.is_empty()).then(|| share(held.iter().filter(|held| **held).count() as f64 / held.len() as f64));
-            let errors = [0.5, 0.9, 1.0].map(|quantile| share(self.error(group, quantile)));
+            let errors = [0.5, 0.9, 1.0].map(|rank| share(quantile(cases().map(Case::error), rank)));
+            let name = part.map_or(group.to_owned(), |part| format!("{group}, {part}"));
             table.push(
-                [group.to_owned(), self.of(group).count().to_string()]
-                    .into_iter()
-                    .chain(errors)
-                    .chain([within.unwrap_or_default()]),
+                [name, cases().count().to_string()].into_iter().chain(errors).chain([within.unwrap_or_default()]),
             );
         }
         table

@@ -65,6 +65,12 @@ fn decide(nodes: &mut [Node], symbols: &Symbols, context: &Context, is_nested: b
                 nest.label = nest.label.take().or(obstacle.map(|why| format!("serial because {why}")));
                 nest.sharing.independence = if is_free { Independence::Asserted } else { Independence::Denied };
                 nest.sharing.lanes &= is_free;
+            } else if let Some(object) =
+                (is_nested && nest.sharing.is_implied).then(|| common_target(nest, symbols)).flatten()
+            {
+                let name = &context.memory.object(object).name;
+                nest.label.get_or_insert(format!("serial because its trips all write one element of {name}"));
+                (nest.sharing.independence, nest.sharing.lanes) = (Independence::Denied, false);
             }
             let inner_tile = nest.sharing.tile.split_off(nest.sharing.tile.len().min(1));
             if let Some(Node::Loop(inner)) =
@@ -122,9 +128,6 @@ fn obstacle(nest: &Loop, symbols: &Symbols, context: &Context) -> Option<String>
     } else if skeleton::any(&nest.body, &is_opaque) {
         return Some("it does something that could not be followed".to_owned());
     }
-    let mut references: HashMap<ObjectId, Vec<Reference>> = HashMap::new();
-    let mut own = nest.sharing.private.clone();
-    collect(&nest.body, &mut Vec::new(), &mut references, &mut own);
     let conflicts = |references: &Vec<Reference>| {
         let mut stores = references.iter().filter(|(access, _)| access.is_store && !access.is_atomic);
         stores.any(|store| {
@@ -133,11 +136,30 @@ fn obstacle(nest: &Loop, symbols: &Symbols, context: &Context) -> Option<String>
                 .any(|other| !never_meet(nest, store, other, symbols) || !never_meet(nest, other, store, symbols))
         })
     };
-    let shared = references.iter().filter(|(object, references)| !own.contains(object) && conflicts(references));
-    shared
+    shared_object(nest, conflicts)
+        .map(|object| format!("its trips may share an element of {}", context.memory.object(object).name))
+}
+
+/// An array of which every trip of `nest` writes the same element, without `atomic`.
+fn common_target(nest: &Loop, symbols: &Symbols) -> Option<ObjectId> {
+    shared_object(nest, |references| {
+        references.iter().any(|(access, loops)| {
+            let is_fixed = [nest].iter().chain(loops).all(|own| !access.offset.mentions(&own.index));
+            access.is_store && !access.is_atomic && is_fixed && !symbols.has_unknown(&access.offset)
+        })
+    })
+}
+
+/// The first array that is not private to a trip of `nest` and whose references pass `test`.
+fn shared_object<'a>(nest: &'a Loop, test: impl Fn(&Vec<Reference<'a>>) -> bool) -> Option<ObjectId> {
+    let mut references: HashMap<ObjectId, Vec<Reference>> = HashMap::new();
+    let mut own = nest.sharing.private.clone();
+    collect(&nest.body, &mut Vec::new(), &mut references, &mut own);
+    references
+        .iter()
+        .filter(|(object, references)| !own.contains(object) && test(references))
         .map(|(object, _)| *object)
         .min()
-        .map(|object| format!("its trips may share an element of {}", context.memory.object(object).name))
 }
 
 fn collect<'a>(

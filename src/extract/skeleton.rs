@@ -85,6 +85,8 @@ pub struct Loop {
 pub struct Sharing {
     /// After analysis, only `Asserted` or `Denied`.
     pub independence: Independence,
+    /// Only its region asserts that, as for a plain `acc loop`.
+    pub is_implied: bool,
     pub lanes: bool,
     pub collapse: usize,
     pub chunk: Option<Poly>,
@@ -99,6 +101,7 @@ pub struct Sharing {
 impl Sharing {
     pub const SERIAL: Self = Self {
         independence: Independence::Denied,
+        is_implied: false,
         lanes: false,
         collapse: 1,
         chunk: None,

@@ -102,3 +102,18 @@ fn only_the_chosen_regions_go_to_the_device() {
     assert_mentions(&folder.error(&format!("{command} k_kernel1")), &["results differ"]);
     assert_mentions(&folder.error(&format!("{command} 2,3")), &["no parallel region named `3`"]);
 }
+
+#[test]
+#[ignore = "needs OpenCL and ../shared"]
+fn every_parallel_kernel_of_the_suites_matches() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folders =
+        [root.join("models/suite"), root.join("models/held-out"), crate::support::shared("gpu-reference/kernels")];
+    for path in folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|entry| entry.unwrap().path()) {
+        if std::fs::read_to_string(&path).unwrap().contains("parallel") {
+            let options = "-p n=96 -m v100 --backend opencl --measure-for 1ms";
+            let verified = Folder::new().json(&format!("verify '{}' {options}", path.display()));
+            assert_eq!(verified["points"][0]["results_match"], true, "{}", path.display());
+        }
+    }
+}

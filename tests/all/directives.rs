@@ -41,3 +41,15 @@ fn a_configuration_switches_off_steps_of_the_analysis() {
     assert_mentions(&model("AccPrivatization=0"), &["t has no clause"]);
     assert_mentions(&model("AccReduction=0"), &["s has no clause"]);
 }
+
+#[test]
+fn an_inner_plain_loop_that_adds_into_one_element_is_predicted_in_order() {
+    let seconds = |directive: &str, target: &str| {
+        let source = format!(
+            "void k(int n, double a[restrict n][n], double y[restrict n][n]) {{\n#pragma acc parallel loop\nfor (int i = 0; i < n; i++) {{\n{directive}\nfor (int j = 0; j < n; j++) {target} += a[i][j]; }} }}"
+        );
+        Folder::with("k.c", source).seconds("k.c -p n=4096 -m v100")
+    };
+    assert_eq!(seconds("#pragma acc loop", "y[i][0]"), seconds("#pragma acc loop seq", "y[i][0]"));
+    assert!(seconds("#pragma acc loop", "y[i][j]") < seconds("#pragma acc loop seq", "y[i][j]"));
+}

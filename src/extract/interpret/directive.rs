@@ -113,6 +113,7 @@ impl Interpreter<'_> {
                 .chain(directive.reductions.iter().map(|reduction| reduction.variable));
             self.pending.sharing = Some(Sharing {
                 independence,
+                is_implied: asked.independence == Independence::OfRegion && independence == Independence::Asserted,
                 lanes: asked.lanes && (directive.api == Api::OpenMp || independence != Independence::Denied),
                 collapse: asked.collapse,
                 chunk: self.quiet_numbers(asked.chunk.as_slice())?.pop(),
