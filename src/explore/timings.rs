@@ -30,14 +30,26 @@ fn is_grouped(text: &str, mark: char) -> bool {
         && groups.all(|group| group.len() == 3 && is_digits(group))
 }
 
+fn name_and_unit(heading: &str) -> (String, String) {
+    let (name, unit) = heading
+        .split_once(['(', '['])
+        .or(heading.rsplit_once('_').filter(|(name, unit)| TIME_HEADINGS.contains(name) && unit.len() <= 2))
+        .unwrap_or((heading, ""));
+    (name.trim().to_owned(), unit.trim_end_matches([')', ']']).trim().to_owned())
+}
+
+fn is_time_heading(cell: &str) -> bool {
+    TIME_HEADINGS.contains(&name_and_unit(cell.trim().trim_matches('"')).0.to_lowercase().as_str())
+}
+
 impl Timings {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let (text, file) = (crate::files::read_text(path)?, Location::of_file(path));
         // Excel names the separator in a line of its own, which leaves the lines where they are once it is blank.
         let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(&text);
-        let first =
-            text.lines().find(|line| line.contains(char::is_alphabetic) && !line.starts_with('#')).unwrap_or_default();
+        let names_times = |line: &&str| !line.starts_with('#') && line.split(SEPARATORS).any(is_time_heading);
+        let first = text.lines().find(names_times).unwrap_or_default();
         let separator = SEPARATORS.into_iter().find(|mark| first.contains(*mark)).unwrap_or(',');
         let mut reader = csv::ReaderBuilder::new();
         reader.delimiter(separator as u8).has_headers(false).flexible(true).comment(Some(b'#')).trim(csv::Trim::All);
@@ -52,20 +64,15 @@ impl Timings {
             };
             rows.extend(record.iter().any(|cell| !cell.is_empty()).then_some((at, record)));
         }
+        // A title may stand above the heading.
+        rows.drain(..rows.iter().position(|(_, row)| row.iter().any(is_time_heading)).unwrap_or(0));
         if rows.len() < 2 {
             return Err(Error::new("there are no timings here")
                 .at(&file)
                 .help("write a heading, such as `n,seconds`, and a row for each run"));
         }
         let (at, heading) = rows.remove(0);
-        let split = |cell: &str| {
-            let (name, unit) = cell
-                .split_once(['(', '['])
-                .or(cell.rsplit_once('_').filter(|(name, unit)| TIME_HEADINGS.contains(name) && unit.len() <= 2))
-                .unwrap_or((cell, ""));
-            (name.trim().to_owned(), unit.trim_end_matches([')', ']']).trim().to_owned())
-        };
-        let (headings, units): (Vec<String>, Vec<String>) = heading.iter().map(split).unzip();
+        let (headings, units): (Vec<String>, Vec<String>) = heading.iter().map(name_and_unit).unzip();
         let time_column = TIME_HEADINGS
             .iter()
             .find_map(|name| headings.iter().position(|heading| heading.eq_ignore_ascii_case(name)));

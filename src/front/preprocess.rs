@@ -93,7 +93,7 @@ pub(super) fn attempt(path: &Path, options: &Options, language: Language, marks_
         passed.extend(["-include".to_owned(), built_ins.to_string_lossy().into_owned()]);
     }
     let output = Compiler::C.run(|command| {
-        command.args(["-E", "-w", "-x", "c", OPENMP_VERSION]).args(match language {
+        command.args(["-E", "-w", "-Wfatal-errors", "-x", "c", OPENMP_VERSION]).args(match language {
             Language::Fortran => ["-traditional-cpp", "-undef", "-D__GFORTRAN__"].as_slice(),
             _ => &[
                 "-D__tremula_pragma(...)=__tremula_quote(__VA_ARGS__)",

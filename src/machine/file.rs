@@ -143,6 +143,22 @@ fn line_of(text: &str, key: &str) -> u32 {
 }
 
 pub(super) fn parse_yaml(text: &str, path: &Path) -> Result<Value> {
+    // The parser has the same limit, but takes quadratic time to find that it is passed.
+    const DEEPEST_NESTING: usize = 128;
+    let mut depth = 0;
+    for (line, content) in (1..).zip(text.lines()) {
+        depth = content
+            .bytes()
+            .try_fold(depth, |depth: usize, byte| match byte {
+                b'[' | b'{' => (depth < DEEPEST_NESTING).then_some(depth + 1),
+                b']' | b'}' => Some(depth.saturating_sub(1)),
+                _ => Some(depth),
+            })
+            .ok_or_else(|| {
+                Error::new(format!("brackets nest deeper than the limit of {DEEPEST_NESTING}"))
+                    .at(&Location { line, ..Location::of_file(path) })
+            })?;
+    }
     serde_yaml::from_str(text).map_err(|fault| {
         let line = fault.location().map_or(0, |place| place.line() as u32);
         Error::new(format!("this is not valid YAML: {fault}")).at(&Location { line, ..Location::of_file(path) })

@@ -35,6 +35,9 @@ fn cycles_and_depths_are_refused() {
     let deep = format!("{}1{}", "(".repeat(200_000), ")".repeat(200_000));
     refuses("a.aspen", model(&format!("param x = {deep}"), ""), &["limit"]);
     refuses("k.c", format!("int k(void) {{ return {deep}; }}"), &["limit"]);
+    refuses("k.c", "#include \"k.c\"\n#include \"k.c\"\n", &["k.c:1", "nested"]);
+    let machine = Folder::with("m.yaml", format!("format: 1\ncpu: {}", "[".repeat(200_000)));
+    assert_mentions(&machine.error("machine show m.yaml"), &["m.yaml:2", "limit"]);
 }
 
 #[test]

@@ -187,3 +187,37 @@ fn a_promise_of_enough_teams_is_held_against_num_teams() {
     assert_mentions(&text(""), &["4 blocks"]);
     assert_mentions(&text("-fopenmp-assume-teams-oversubscription"), &["fewer teams"]);
 }
+
+#[test]
+fn two_trips_that_update_the_same_row_store_it_once() {
+    let stores = |flags: &str| {
+        let sums = "for (long i = 0; i < 8 * n; i++) for (long j = 0; j < n; j++) b[j] += a[i*n + j];";
+        let prediction = predict(sums, &format!("-p n=256 --cflags '{flags} -march=native'"));
+        let resources = prediction["regions"][0]["resources"].as_array().unwrap();
+        number(&resources.iter().find(|resource| resource["name"] == "stores").unwrap()["seconds"])
+    };
+    assert_close(stores("-O2 -ftree-vectorize") / stores("-O3"), 2.0, 0.05);
+}
+
+#[test]
+fn a_product_is_fused_into_a_recurrence_that_is_not_a_plain_sum() {
+    let compensated =
+        "double c = 0; for (long i = 0; i < n; i++) { double y = a[i] * b[i] - c, t = s + y; c = t - s - y; s = t; }";
+    let cycles = number(&predict(compensated, "-p n=1000 --set add.latency=2 --set fma.latency=4")["seconds"]) * 3e9;
+    assert_close(cycles, 1000.0 * (4.0 + 3.0 * 2.0), 0.05);
+}
+
+#[test]
+fn a_loop_near_the_limit_of_overlap_tests_is_marked() {
+    let text = |rows: usize| {
+        let sum: Vec<String> = (0..rows).map(|row| format!("a[i + {row} * n]")).collect();
+        let source = format!(
+            "void k(long n, double *a, double *b) {{ for (long i = 0; i < n; i++) b[i] = {}; }}",
+            sum.join(" + ")
+        );
+        Folder::with("k.c", source).json("predict k.c -m default-host -p n=1000").to_string()
+    };
+    assert!(text(4).contains("lanes") && !text(4).contains("may overlap"));
+    assert_mentions(&text(9), &["lanes", "may give that up"]);
+    assert_mentions(&text(11), &["not vectorised"]);
+}

@@ -211,7 +211,7 @@ fn a_fit_recovers_hidden_values_from_a_spreadsheet() {
         .collect();
     let folder = folder
         .and("plain.csv", format!("n,seconds\n{plain}"))
-        .and("german.csv", format!("\u{feff}sep=;\r\nN;Time (ms);Note\r\n\r\n{german};;\r\n"));
+        .and("german.csv", format!("\u{feff}sep=;\r\nRuns, in May;;\r\nN;Time (ms);Note\r\n\r\n{german};;\r\n"));
     for file in ["plain.csv", "german.csv"] {
         let fit = folder.json(&format!("fit {RELAX} --timings {file} --unknown {trips},fork"));
         assert_close(number(&fit["estimates"][0]["value"]), 37.5, 1e-3);

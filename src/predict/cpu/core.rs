@@ -268,8 +268,7 @@ impl Core<'_> {
                 OpKind::Access(id) => {
                     let access = &self.program.accesses[*id];
                     let stride = if compiled.is_unrolled { 0.0 } else { access.stride(self.id).abs() };
-                    let weight =
-                        weight / if access.is_store { 1.0 } else { unrolling::repeats(self.program, access, self.all) };
+                    let weight = weight / unrolling::repeats(self.program, access, self.all);
                     let moves = Moves::new(
                         self.program,
                         access,
@@ -314,7 +313,11 @@ impl Core<'_> {
                         || self.compiled.sums_in_order
                         || self.compiled.vector <= WIDEST_UNFUSED_SUM)
                     && self.compiled.fates[input] != Fate::Fused
-                    && self.compiled.carries.iter().any(|carry| carry.to == input && carry.trips == 1);
+                    && self
+                        .compiled
+                        .carries
+                        .iter()
+                        .any(|carry| carry.to == input && carry.trips == 1 && carry.accumulates);
                 op.weight.min(1.0)
                     * if is_addend { operation.latency.min(cpu.add.latency) } else { operation.latency }.0
             }

@@ -7,6 +7,8 @@ use crate::predict::nest::{Access, LoopId, OpKind, Program};
 /// gcc unrolls completely up to this many trips and instructions (`max-completely-peel-times`, `-peeled-insns`).
 const MOST_TRIPS: f64 = 16.0;
 const MOST_OPERATIONS: f64 = 200.0;
+/// What `-floop-unroll-and-jam` chooses where an access does not move with the outer loop.
+const JAMMED_TRIPS: f64 = 2.0;
 
 /// Whether loop `id` is short and small enough to be written out.
 pub(super) fn unrolls(program: &Program, id: LoopId, optimisation: &Optimisation) -> bool {
@@ -22,10 +24,34 @@ pub(super) fn unrolls(program: &Program, id: LoopId, optimisation: &Optimisation
         && operations() <= MOST_OPERATIONS * nest.entries
 }
 
-/// How often a load appears with the same address once loops are unrolled; it is made once.
-pub(super) fn repeats(program: &Program, load: &Access, compiled: &[Compiled]) -> f64 {
-    let unrolled = program.ancestry(load.home).take_while(|id| compiled[*id].is_unrolled && !load.may_alias);
-    unrolled.filter(|id| load.stride(*id) == 0.0).map(|id| program.loops[id].mean_trips()).product()
+/// Whether pairs of trips of the loop around `id` run as one, because both update the same elements (unroll and jam).
+pub(super) fn is_jammed(program: &Program, id: LoopId, optimisation: &Optimisation) -> bool {
+    let nest = &program.loops[id];
+    let Some(parent) = nest.parent else { return false };
+    let (outer, accesses) = (&program.loops[parent], || nest.accesses().map(|access| &program.accesses[access]));
+    let is_updated_in_place = |store: &Access| {
+        store.stride(parent) == 0.0
+            && store.stride(id) != 0.0
+            && accesses().filter(|other| other.array == store.array).all(|other| other.gap_from(store) == Some(0.0))
+    };
+    optimisation.level == 3
+        && program.subtree(parent).len() == 2
+        && [outer, nest].iter().all(|own| own.index.is_some() && !own.is_uneven)
+        && outer.ops.is_empty()
+        // gcc forgets `restrict` in the function that it makes of a parallel region.
+        && program.region_of(id).is_none_or(|region| !region.placement.is_parallel())
+        && accesses().all(|access| !access.may_alias && !access.is_random)
+        && accesses().any(|access| access.is_store)
+        && accesses().filter(|access| access.is_store).all(is_updated_in_place)
+}
+
+/// How often an access appears with the same address once loops are unrolled; it is made once.
+pub(super) fn repeats(program: &Program, access: &Access, compiled: &[Compiled]) -> f64 {
+    let is_merged = |id: &LoopId| compiled[*id].is_unrolled && !access.may_alias && !access.is_store;
+    let unrolled = program.ancestry(access.home).take_while(is_merged).filter(|id| access.stride(*id) == 0.0);
+    let is_common = program.loops[access.home].parent.is_some_and(|parent| access.stride(parent) == 0.0);
+    unrolled.map(|id| program.loops[id].mean_trips()).product::<f64>()
+        * if compiled[access.home].is_jammed && is_common { JAMMED_TRIPS } else { 1.0 }
 }
 
 /// A loop whose inner loops are all unrolled is vectorised as one body, if its trips are apart and adjacent in memory.
