@@ -4,7 +4,7 @@
 void relax(int n, double a[restrict n][n], double b[restrict n][n])
 {
     double change = 1;
-    while (change > 1e-3) {
+    while (change > 2e-2) {
         change = 0;
         #pragma omp parallel for reduction(+:change)
         for (int i = 1; i < n - 1; i++)

@@ -65,12 +65,7 @@ impl FromStr for Axis {
         if is_log && low.min(high) <= 0.0 {
             return Err("a logarithmic range must start and end above 0".to_owned());
         }
-        let distinct = if low.fract() == 0.0 && high.fract() == 0.0 && (high - low).abs() != 1.0 {
-            (high - low).abs() + 1.0
-        } else {
-            f64::INFINITY
-        };
-        Ok(Self { key, values: Values::Range { low, high, points: (points as f64).min(distinct) as usize, is_log } })
+        Ok(Self { key, values: Values::Range { low, high, points, is_log } })
     }
 }
 
@@ -86,6 +81,17 @@ impl Axis {
             Values::Listed(values) => values.len(),
             Values::Range { points, .. } => *points,
         }
+    }
+
+    /// It with no more points than there are whole numbers between whole ends.
+    fn without_repeats(mut self) -> Self {
+        if let Values::Range { low, high, points, .. } = &mut self.values
+            && low.fract() == 0.0
+            && high.fract() == 0.0
+        {
+            *points = (*points).min(((*high - *low).abs() + 1.0) as usize);
+        }
+        self
     }
 
     /// One of its values; a range gives whole numbers if the key takes no others.
@@ -175,21 +181,22 @@ impl Grid {
         }
         let keys: Vec<Key> =
             axes.iter().map(|axis| Key::new(&axis.key, application, machine)).collect::<Result<_>>()?;
-        let is_whole = |key: &Key, axis: &Axis| match key.kind {
-            KeyKind::Parameter => application.is_generated() || axis.value(axis.count() - 1, false).abs() > 1.0,
-            kind => kind == KeyKind::Machine,
+        let settled = |(axis, key): (&Axis, &Key)| {
+            let is_share = [0, axis.count() - 1].iter().all(|end| axis.value(*end, false).abs() <= 1.0);
+            let is_whole = match key.kind {
+                KeyKind::Parameter => application.is_generated() || !is_share,
+                kind => kind == KeyKind::Machine && !is_share,
+            };
+            (if is_whole { axis.clone().without_repeats() } else { axis.clone() }, is_whole)
         };
+        let axes: Vec<(Axis, bool)> = axes.iter().zip(&keys).map(settled).collect();
         let points = axes
             .iter()
-            .try_fold(1_usize, |points, axis| points.checked_mul(axis.count()))
+            .try_fold(1_usize, |points, (axis, _)| points.checked_mul(axis.count()))
             .filter(|points| *points <= MOST_POINTS);
         let points =
             points.ok_or_else(|| Error::new(format!("the grid has more than the limit of {MOST_POINTS} points")))?;
-        Ok(Self {
-            axes: axes.iter().zip(&keys).map(|(axis, key)| (axis.clone(), is_whole(key, axis))).collect(),
-            keys,
-            points,
-        })
+        Ok(Self { keys, axes, points })
     }
 
     /// How many points it has; 1 without any axis.
@@ -205,6 +212,18 @@ impl Grid {
     /// How many values each key takes.
     pub fn shape(&self) -> Vec<usize> {
         self.axes.iter().map(|(axis, _)| axis.count()).collect()
+    }
+
+    /// Which combination of the machine's keys point number `place` has, counted as points are.
+    pub(crate) fn machine_of(&self, mut place: usize) -> usize {
+        let (mut number, mut combinations) = (0, 1);
+        for (key, (axis, _)) in self.keys.iter().zip(&self.axes).rev() {
+            if key.kind == KeyKind::Machine {
+                (number, combinations) = (number + place % axis.count() * combinations, combinations * axis.count());
+            }
+            place /= axis.count();
+        }
+        number
     }
 
     /// The value of each key at point number `place`.
@@ -223,7 +242,7 @@ mod tests {
     use super::*;
 
     fn values(text: &str) -> Vec<f64> {
-        let axis: Axis = text.parse().unwrap();
+        let axis = text.parse::<Axis>().unwrap().without_repeats();
         (0..axis.count()).map(|place| axis.value(place, true)).collect()
     }
 

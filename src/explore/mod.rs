@@ -57,17 +57,20 @@ impl<'a> Study<'a> {
 
     /// The settings and the machine once each of `keys` has its value.
     pub fn changed(&self, keys: &[Key], values: &[f64]) -> Result<(Settings, Cow<'a, Machine>)> {
-        let (mut settings, mut changes) = (self.settings.clone(), Vec::new());
-        for (key, value) in keys.iter().zip(values) {
-            if key.kind == KeyKind::Machine {
-                changes.push(Change { key: key.name.clone(), value: value.to_string() });
-            } else {
-                settings.insert(key.name.clone(), Number::from_f64(*value).unwrap_or_default());
-            }
-        }
+        let of_machine = keys.iter().zip(values).filter(|(key, _)| key.kind == KeyKind::Machine);
+        let changes: Vec<Change> =
+            of_machine.map(|(key, value)| Change { key: key.name.clone(), value: value.to_string() }).collect();
         let machine =
             if changes.is_empty() { Cow::Borrowed(self.machine) } else { Cow::Owned(self.machine.changed(&changes)?) };
-        Ok((settings, machine))
+        Ok((self.settings_at(keys, values), machine))
+    }
+
+    fn settings_at(&self, keys: &[Key], values: &[f64]) -> Settings {
+        let mut settings = self.settings.clone();
+        for (key, value) in keys.iter().zip(values).filter(|(key, _)| key.kind != KeyKind::Machine) {
+            settings.insert(key.name.clone(), Number::from_f64(*value).unwrap_or_default());
+        }
+        settings
     }
 
     /// The prediction once each of `keys` has its value.

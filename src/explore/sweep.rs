@@ -1,5 +1,7 @@
 //! Predicts every point of a grid, in parallel and in constant memory.
 
+use std::sync::OnceLock;
+
 use super::{Study, in_parallel};
 use crate::error::Result;
 use crate::machine::Machine;
@@ -15,6 +17,8 @@ const LONGEST_BATCH: std::time::Duration = std::time::Duration::from_millis(100)
 const WORTH_A_CLOSED_FORM: usize = 16;
 /// How far a closed form may lie from the exact time, relative to it.
 const ROUNDING: f64 = 1e-11;
+/// Changing a machine costs more than a prediction, so up to this many are kept for the points that share them.
+const MOST_KEPT_MACHINES: usize = 4096;
 
 /// One point with its time.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +42,8 @@ pub struct Sweep<'a> {
     /// The whole prediction of the last point.
     pub last: Prediction,
     closed_form: Option<ClosedForm>,
+    /// One for each combination of the machine's keys, or none.
+    machines: Vec<OnceLock<Machine>>,
 }
 
 impl<'a> Sweep<'a> {
@@ -63,7 +69,20 @@ impl<'a> Sweep<'a> {
             }
             _ => None,
         };
-        Ok(Self { study, grid, last, closed_form })
+        let combinations = grid.machine_of(grid.points() - 1) + 1;
+        let is_kept = (2..=MOST_KEPT_MACHINES).contains(&combinations) && combinations < grid.points();
+        let machines = vec![OnceLock::new(); if is_kept { combinations } else { 0 }];
+        Ok(Self { study, grid, last, closed_form, machines })
+    }
+
+    fn predict(&self, place: usize, values: &[f64]) -> Result<Prediction> {
+        let (study, keys) = (self.study, self.grid.keys());
+        let Some(kept) = self.machines.get(self.grid.machine_of(place)) else { return study.predict_at(keys, values) };
+        let machine = match kept.get() {
+            Some(machine) => machine,
+            None => study.changed(keys, values).map(|(_, machine)| kept.get_or_init(|| machine.into_owned()))?,
+        };
+        Study { settings: &study.settings_at(keys, values), machine, ..study }.predict()
     }
 
     fn row(&self, place: usize) -> Result<Row> {
@@ -80,8 +99,7 @@ impl<'a> Sweep<'a> {
                         .collect::<Vec<_>>()
                 };
                 let prediction = self
-                    .study
-                    .predict_at(self.grid.keys(), &values)
+                    .predict(place, &values)
                     .map_err(|error| error.help(format!("this is at {}", named().join(", "))))?;
                 (prediction.seconds, prediction.bound)
             }

@@ -26,6 +26,16 @@ fn a_sweep_row_is_the_single_prediction() {
 }
 
 #[test]
+fn a_range_repeats_no_whole_value_and_rounds_no_share() {
+    let values = |axis: &str| {
+        let csv = Folder::new().text(&format!("sweep {STENCIL} -m epyc-9654 -p n=100 --vary {axis} --csv -"));
+        csv.lines().skip(1).map(|row| row.split(',').next().unwrap().parse().unwrap()).collect::<Vec<f64>>()
+    };
+    assert_eq!(values("cores=1..2"), [1.0, 2.0]);
+    assert_eq!(values("exposed=0..1:3"), [0.0, 0.5, 1.0]);
+}
+
+#[test]
 fn a_compiled_sweep_on_an_aspen_machine_agrees_with_exact_arithmetic() {
     let model = "model m { param n = 5 param k = 3 kernel main { iterate [k] { execute [n*n/7] { flops [n + 3] as dp\n loads [8*max(n, 40)] } } } }";
     let folder = Folder::with("m.aspen", model);
