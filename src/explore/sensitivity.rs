@@ -8,7 +8,7 @@ use crate::machine::Machine;
 use crate::units::{Seconds, as_number};
 
 /// How the keys end whose values are shares of a whole.
-const SHARES: [&str; 4] = ["efficiency", "exposed", "spread", "vector_stores"];
+const SHARES: [&str; 3] = ["efficiency", "exposed", "turnaround"];
 
 /// One figure of a machine, changed in the direction that helps.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -221,3 +221,11 @@ fn a_loop_near_the_limit_of_overlap_tests_is_marked() {
     assert_mentions(&text(9), &["lanes", "may give that up"]);
     assert_mentions(&text(11), &["not vectorised"]);
 }
+
+#[test]
+fn the_line_of_one_level_does_not_change_the_bytes_of_a_stream() {
+    for change in ["l1.line=128", "l2.line=128", "l2.line=32", "l3.line=32"] {
+        let prediction = predict("for (long i = 0; i < n; i++) b[i] = a[i];", &format!("-p n=1e8 --set {change}"));
+        fills(&prediction).into_iter().for_each(|bytes| assert_close(bytes, 16e8, 0.01));
+    }
+}

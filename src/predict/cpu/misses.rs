@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::threads::Team;
-use crate::machine::{CoreMemory, Cpu, Tlb};
+use crate::machine::{Cache, CoreMemory, Cpu, Tlb};
 use crate::predict::nest::{Access, LoopId, Program};
 use crate::predict::reuse::{self, Dealing, Profile, Reuse, View};
 use crate::units::Bytes;
@@ -33,6 +33,11 @@ impl Misses {
     pub fn scattered(&self) -> f64 {
         (CoreMemory::LINES_TO_TRAIN / self.stream_length).min(1.0)
     }
+}
+
+/// How many lines of the cache at `level` one miss in the level above asks for.
+pub(super) fn lines_per_request(caches: &[&Cache], level: usize) -> f64 {
+    (caches[level - 1].line / caches[level].line).max(1.0)
 }
 
 fn first_touches(reuses: &[Reuse]) -> f64 {
@@ -95,7 +100,9 @@ pub(super) fn of_accesses(
                         .sum::<f64>()
                         * if cache.shared_by == 1 { threads } else { 1.0 }
                 };
-                let within = |lines: f64, above: Option<&f64>| lines.min(above.copied().unwrap_or(f64::INFINITY));
+                let within = |lines: f64, above: Option<&f64>| {
+                    above.map_or(lines, |above| lines.min(above * lines_per_request(&caches, level)))
+                };
                 misses.read.push(within(missing(&profile.touched), misses.read.last()));
                 misses.written.push(within(missing(&profile.dirtied), misses.written.last()));
                 misses.fresh_lines = first_touches(&profile.touched).min(misses.read[level])

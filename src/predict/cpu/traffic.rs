@@ -97,7 +97,10 @@ impl<'a> Traffic<'a> {
     /// The time of the lines that `level` serves to loop `id`: on its busiest core alone, and under every limit.
     fn level_time(&self, id: LoopId, level: usize, work: &Work) -> (Seconds, Seconds) {
         let (cpu, team, caches) = (self.cpu, &self.teams[id], self.cpu.caches());
-        let served = |misses: &[f64]| misses[level - 1] - misses.get(level).unwrap_or(&0.0);
+        let served = |misses: &[f64]| match misses.get(level) {
+            Some(missed) => misses[level - 1] * misses::lines_per_request(&caches, level) - missed,
+            None => misses[level - 1],
+        };
         // The system has just zeroed a new page, so its lines are near.
         let read = |misses: &Misses| {
             served(&misses.read) + misses.fresh_lines * (f64::from(level == 1) - f64::from(level == caches.len()))
