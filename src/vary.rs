@@ -143,10 +143,13 @@ impl Key {
             (Err(_), Machine::Aspen(aspen)) => {
                 application.with_machine(&aspen.declarations)?.parameter_called(name).map(|_| KeyKind::Parameter)?
             }
-            (Err(unknown), Machine::Hardware(hardware)) => hardware
-                .full_key(name)
-                .map(|_| KeyKind::Machine)
-                .map_err(|other| if name.contains('.') { other } else { unknown })?,
+            (Err(unknown), Machine::Hardware(hardware)) => {
+                hardware.full_key(name).map(|_| KeyKind::Machine).map_err(|other| match name {
+                    "threads" | "core" => Error::new(unknown.message()).help("the machine's key for that is `cores`"),
+                    _ if name.contains('.') => other,
+                    _ => unknown,
+                })?
+            }
         };
         Ok(Self { name: name.to_owned(), kind })
     }

@@ -40,12 +40,14 @@ pub fn is_source(path: &Path) -> bool {
         .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|source| extension.eq_ignore_ascii_case(source)))
 }
 
-/// Refuses an output path that is an input, or source code other than an earlier copy of `text`.
+/// Refuses an output path that is an input, a machine unless `text` is one, or source code other than an earlier copy of `text`.
 pub fn check_target(path: &Path, text: &str, inputs: &[PathBuf]) -> Result<()> {
     let Ok(existing) = path.canonicalize() else { return Ok(()) };
     let is_annotated =
         || tremula::files::read_text(path).is_ok_and(|old| without_directives(&old) == without_directives(text));
+    let is_machine = path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml");
     if (is_source(path) && !is_annotated())
+        || (is_machine && !text.starts_with("format: "))
         || inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
     {
         return Err(Error::new(format!("writing the result would overwrite {}", path.display()))

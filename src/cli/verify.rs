@@ -1,25 +1,28 @@
 //! `verify`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use tremula::error::{Error, Result};
 use tremula::explore::Study;
 use tremula::flow::Application;
 use tremula::machine::calibrate::Progress;
-use tremula::machine::{HOST, Machine};
+use tremula::machine::{HOST, Hardware, Machine};
 use tremula::project::Input;
 use tremula::report::verification::Verification;
 use tremula::toolchain::Compiler;
 use tremula::translate::{Dialect, Target};
 use tremula::units::Seconds;
 use tremula::vary::{Axis, Grid};
-use tremula::verify::{Bundle, Options, Selection, Tolerance, Trial, read_measurements};
+use tremula::verify::{Bundle, MEASUREMENTS, Options, Selection, Tolerance, Trial, read_measurements};
 use tremula::{files, process, report};
 
 use super::options::{InputOptions, RunOptions};
 use super::output::{Bar, message};
 use super::views::{Subject, Views};
+
+const MACHINE_FILE: &str = "machine.yaml";
+const MODEL_FILE: &str = "model.aspen";
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Backend {
@@ -107,10 +110,11 @@ impl Verify {
         // Nothing is predicted for a bundle, so the host need not be calibrated for it.
         let name = if self.bundle.is_some() && self.machine == HOST { "default-host" } else { &self.machine };
         let machine = self.run.changes.load(&[name])?;
+        self.check_report_folder(&machine)?;
         let mut verification = Verification { machine: machine.name().to_owned(), ..Verification::default() };
         let (application, outcome) = match &self.results {
             Some(path) => {
-                let beside = if path.is_dir() { path.join("model.aspen") } else { path.with_file_name("model.aspen") };
+                let beside = if path.is_dir() { path.join(MODEL_FILE) } else { path.with_file_name(MODEL_FILE) };
                 let application =
                     if input.paths.is_empty() { Application::read(&beside)? } else { input.application()? };
                 let anew = |measurement: tremula::verify::Measurement| {
@@ -133,9 +137,9 @@ impl Verify {
             )?;
             if let Some(folder) = &self.views.report {
                 verification.write_files(folder)?;
-                files::write(&folder.join("model.aspen"), report::model::text(application.model()))?;
+                files::write(&folder.join(MODEL_FILE), report::model::text(application.model()))?;
                 if let Machine::Hardware(hardware) = &machine {
-                    files::write(&folder.join("machine.yaml"), hardware.to_yaml())?;
+                    files::write(&folder.join(MACHINE_FILE), hardware.to_yaml())?;
                 }
                 message(&format!("wrote the data and the plots to {}", folder.display()));
             }
@@ -146,6 +150,21 @@ impl Verify {
             )?;
         }
         outcome.and_then(|()| self.judge(&verification))
+    }
+
+    /// A report replaces only the files of an earlier report, and never changes the machine that it was given.
+    fn check_report_folder(&self, machine: &Machine) -> Result<()> {
+        let Some(folder) = &self.views.report else { return Ok(()) };
+        let is_earlier = folder.join(MEASUREMENTS).exists() || self.results.as_ref() == Some(folder);
+        let is_changed_input = |path: &PathBuf| {
+            let is_given = path.canonicalize().ok() == Path::new(&self.machine).canonicalize().ok();
+            let is_saved = |hardware: &Hardware| files::read_text(path).is_ok_and(|old| old == hardware.to_yaml());
+            is_given && matches!(machine, Machine::Hardware(hardware) if !is_saved(hardware))
+        };
+        let mut taken = [MACHINE_FILE, MODEL_FILE, "measurements.csv"].map(|name| folder.join(name)).into_iter();
+        taken.find(|path| path.exists() && (!is_earlier || is_changed_input(path))).map_or(Ok(()), |path| {
+            Err(Error::new(format!("the report would overwrite {}", path.display())).help("choose another folder"))
+        })
     }
 
     /// Measures each point, or bundles it. A failure of one point is given beside the model.

@@ -4,11 +4,8 @@ use serde::Serialize;
 
 use super::{Study, in_parallel};
 use crate::error::Result;
-use crate::machine::Machine;
+use crate::machine::{Machine, SHARES};
 use crate::units::{Seconds, as_number};
-
-/// How the keys end whose values are shares of a whole.
-const SHARES: [&str; 3] = ["efficiency", "exposed", "turnaround"];
 
 /// One figure of a machine, changed in the direction that helps.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -56,7 +53,12 @@ impl Study<'_> {
                     .into_iter()
                     .find_map(|changed| Some((changed, self.predict_at(&key, &[changed]).ok()?)))
             };
-            let most = if SHARES.iter().any(|share| name.ends_with(share)) { value.max(1.0) } else { f64::INFINITY };
+            // More than all of a cache is a larger cache, which has a key of its own.
+            let most = if SHARES.iter().chain(&["usable"]).any(|share| name.ends_with(share)) {
+                value.max(1.0)
+            } else {
+                f64::INFINITY
+            };
             let mut tried: Vec<_> =
                 [(value * factor).min(most), value / factor].into_iter().filter_map(attempt).collect();
             tried.sort_by(|a, b| a.1.seconds.0.total_cmp(&b.1.seconds.0));

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::flow::{Evaluator, Symbolic};
 use crate::units::{Bytes, Seconds};
 use crate::vary::Key;
+use crate::vary::KeyKind;
 
 /// No search goes beyond this size.
 pub const LARGEST_SIZE: i64 = 1 << 50;
@@ -81,6 +82,15 @@ fn spread(range: &RangeInclusive<i64>) -> Vec<i64> {
 }
 
 impl Study<'_> {
+    /// The values of `name` to search. Those of a machine have no natural range.
+    fn limits(&self, name: &str, range: Option<RangeInclusive<i64>>) -> Result<RangeInclusive<i64>> {
+        if range.is_none() && self.key(name)?.kind == KeyKind::Machine {
+            return Err(Error::new(format!("`{name}` is a figure of the machine, not a size"))
+                .help("give the values to search with --between, such as 1..256"));
+        }
+        Ok(range.unwrap_or(1..=LARGEST_SIZE))
+    }
+
     fn time_at(&self, key: &Key, size: i64) -> Result<Seconds> {
         Ok(self.predict_at(std::slice::from_ref(key), &[size as f64])?.seconds)
     }
@@ -104,7 +114,7 @@ impl Study<'_> {
 
     /// The largest value of `name`, within `range` if there is one, that fits every budget.
     pub fn largest(&self, name: &str, budgets: &[Budget], range: Option<RangeInclusive<i64>>) -> Result<Largest> {
-        let (key, limits) = (self.key(name)?, range.clone().unwrap_or(1..=LARGEST_SIZE));
+        let (key, limits) = (self.key(name)?, self.limits(name, range)?);
         let wanted = budgets.iter().map(Budget::to_string).collect::<Vec<_>>().join(" and ");
         let (mut low, mut high, mut is_valid) = (None, *limits.start(), false);
         let mut smaller_but_over = Vec::new();
@@ -155,7 +165,7 @@ impl Study<'_> {
         let keys = (self.key(name)?, second.key(name)?);
         let times = |size: i64| Ok::<_, Error>((self.time_at(&keys.0, size)?, second.time_at(&keys.1, size)?));
         let side = |size: i64| times(size).map(|(first, second)| second < first);
-        let limits = range.clone().unwrap_or(1..=LARGEST_SIZE);
+        let limits = self.limits(name, range.clone())?;
         let doublings = || {
             std::iter::successors(Some(*limits.start()), |size| {
                 (size < limits.end()).then(|| (2 * size).clamp(size + 1, *limits.end()))

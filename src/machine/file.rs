@@ -36,7 +36,13 @@ const MAY_BE_ZERO: &[&str] = &[
     "core_to_core",
     "misprediction",
     "price",
+    "power",
 ];
+
+/// Figures that are shares of a whole.
+pub(crate) const SHARES: [&str; 3] = ["efficiency", "exposed", "turnaround"];
+/// A clock in hertz or a bandwidth in bytes per second below this was meant to have a unit.
+const LEAST_RATE: f64 = 1e4;
 
 impl Hardware {
     /// Reads machine YAML; `path` names it in messages and locates what it extends.
@@ -77,7 +83,9 @@ impl Hardware {
             let name = key.rsplit('.').next().unwrap_or_default();
             let number = value.as_f64().or_else(|| value.as_str()?.split(' ').next()?.parse().ok());
             let may_be_zero = MAY_BE_ZERO.contains(&name) || (key.contains(".timing.t") && name != "tREFI");
-            if key.contains('.')
+            if SHARES.contains(&name) && number.is_some_and(|number| number > 1.0) {
+                return Err((key.clone(), Error::new(format!("`{key}` is a share, so it must be at most 1"))));
+            } else if (key.contains('.') || ["power", "price"].contains(&name))
                 && number.is_some_and(|number| !number.is_finite() || number < 0.0 || (number == 0.0 && !may_be_zero))
             {
                 let error = Error::new(format!(
@@ -87,6 +95,18 @@ impl Hardware {
                 ));
                 return Err((key, error));
             }
+        }
+        let rates = [
+            ("cpu.clock", self.cpu.as_ref().map(|cpu| cpu.clock.0)),
+            ("cpu.dram.clock", self.cpu.as_ref().and_then(|cpu| Some(cpu.dram.clock?.0))),
+            ("cpu.dram.bandwidth", self.cpu.as_ref().and_then(|cpu| Some(cpu.dram.bandwidth?.0))),
+            ("gpu.clock", self.gpu.as_ref().map(|gpu| gpu.clock.0)),
+            ("gpu.dram.clock", self.gpu.as_ref().and_then(|gpu| Some(gpu.dram.clock?.0))),
+            ("link.bandwidth", self.link.map(|link| link.bandwidth.0)),
+        ];
+        if let Some((key, _)) = rates.into_iter().find(|(_, rate)| rate.is_some_and(|rate| rate < LEAST_RATE)) {
+            let error = Error::new(format!("`{key}` is too low for any hardware"));
+            return Err((key.to_owned(), error.help("give it a unit, such as `2.4GHz` or `64GB/s`")));
         }
         let is_described = |dram: &Dram| dram.peak().is_some() || dram.bandwidth.is_some();
         let small_cache = self.cpu.iter().flat_map(|cpu| cpu.caches()).position(|cache| cache.size < cache.line);

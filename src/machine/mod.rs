@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use aspen::{AspenMachine, Server};
 pub use cpu::{Cache, CoreMemory, Cpu, Operation, Stall, Tlb, lru_miss_ratio, overlapped};
 pub use dram::{Dram, Limit, Pattern, Timing};
+pub(crate) use file::SHARES;
 pub use gpu::{Ceiling, Gpu, GpuCache, Interconnect, SharedCache, Unit};
 pub use import::Derivation;
 pub use settings::Change;

@@ -7,7 +7,7 @@ use crate::units::{Bandwidth, Bytes, Seconds, rounded};
 const FASTEST_CHANNEL: Bandwidth = Bandwidth(260e9);
 /// No DRAM bank cycles faster; parts of every generation take 35 to 60 ns.
 const SHORTEST_BANK_CYCLE: Seconds = Seconds(20e-9);
-/// No processor's memory delivers a byte for every flop that it can do.
+/// No GPU's memory delivers a byte for every flop that it can do.
 const MOST_BYTES_PER_FLOP: f64 = 1.0;
 /// A limit this far below the DRAM's is worth saying.
 const NOTABLE_SHORTFALL: f64 = 0.75;
@@ -19,11 +19,10 @@ impl Hardware {
             .cpu
             .iter()
             .flat_map(|cpu| {
-                let peak_flops = if self.assumed.is_some() { f64::INFINITY } else { cpu.peak_flops(4.0) };
                 let narrow_bus = cpu
                     .bus_bandwidth(cpu.cores.into())
                     .and_then(|bus| shortfall(&Ceiling { name: "memory bus", bandwidth: bus }, &cpu.dram, cpu.l1.line));
-                dram_warnings(&cpu.dram, peak_flops).into_iter().chain(narrow_bus)
+                dram_warnings(&cpu.dram, None).into_iter().chain(narrow_bus)
             })
             .collect();
         warnings.extend(self.gpu.iter().flat_map(gpu_warnings));
@@ -31,15 +30,16 @@ impl Hardware {
     }
 }
 
-fn dram_warnings(dram: &Dram, peak_flops: f64) -> Vec<String> {
+fn dram_warnings(dram: &Dram, peak_flops: Option<f64>) -> Vec<String> {
     let mut warnings = Vec::new();
     if let (Some(peak), Some(channels)) = (dram.peak(), dram.channels) {
         let per_channel = peak / f64::from(channels);
-        if per_channel > FASTEST_CHANNEL || peak.0 / peak_flops > MOST_BYTES_PER_FLOP {
+        let per_flop = peak_flops.map(|flops| peak.0 / flops);
+        if per_channel > FASTEST_CHANNEL || per_flop > Some(MOST_BYTES_PER_FLOP) {
             let figures = format!(
-                "{} GB/s ({per_channel} a channel, {} bytes per peak flop)",
+                "{} GB/s ({per_channel} a channel{})",
                 rounded(peak.0 / 1e9),
-                rounded(peak.0 / peak_flops)
+                per_flop.map(|bytes| format!(", {} bytes per peak flop", rounded(bytes))).unwrap_or_default()
             );
             warnings.push(format!("the DRAM works out at {figures}, which is not plausible hardware; check that the clock is the command clock and the bus width that of one chip"));
         }
@@ -73,7 +73,7 @@ fn shortfall(ceiling: &Ceiling, dram: &Dram, request: Bytes) -> Option<String> {
 }
 
 fn gpu_warnings(gpu: &Gpu) -> Vec<String> {
-    let mut warnings = dram_warnings(&gpu.dram, gpu.peak_flops(&gpu.single));
+    let mut warnings = dram_warnings(&gpu.dram, Some(gpu.peak_flops(&gpu.single)));
     if let Some(cache) = gpu.l2.as_ref().filter(|cache| !cache.caches_global) {
         warnings.push(format!(
             "the L2 of {} serves textures only, so global accesses go past it to DRAM",

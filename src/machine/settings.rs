@@ -113,6 +113,12 @@ impl Hardware {
         let mut changed = Self::from_tree(tree).map_err(|(_, error)| error)?;
         // One core keeps its share of a memory that is known only by its bandwidth.
         if let (Some(before), Some(after)) = (&self.cpu, &mut changed.cpu) {
+            // A last cache that all cores share stays one cache.
+            if let Some(last) = after.l3.as_mut().or(after.l2.as_mut().filter(|_| before.cores > 1))
+                && [last.shared_by, before.last_cache().shared_by] == [before.cores; 2]
+            {
+                last.shared_by = after.cores;
+            }
             let pattern = super::Pattern::stream(before.l1.line);
             let ratio = after.dram.sustained(pattern).bandwidth / before.dram.sustained(pattern).bandwidth;
             if after.core_dram == before.core_dram && before.dram.latency(0.0) != after.dram.latency(0.0) {

@@ -7,7 +7,7 @@ use crate::error::{Error, Location, Result};
 use crate::explore::Crossing;
 use crate::front::directive::syntax;
 use crate::ir::{Api, Language, Program, Storage, Unit};
-use crate::translate::{Text, directive_lines};
+use crate::translate::{Text, check_calls, directive_lines};
 
 const PREDICATE: &str = "tremula_offload_pays";
 const TAKE_IF: [&str; 8] = ["parallel", "kernels", "serial", "data", "enter", "exit", "update", "host_data"];
@@ -87,6 +87,10 @@ pub fn deciding_sources(
     crossings: &[Crossing],
     machine: &str,
 ) -> Result<Vec<(PathBuf, String)>> {
+    if let Ok(earlier) = program.function_called(PREDICATE) {
+        return Err(Error::new("this source already decides where to run").at(&earlier.at).help("give the original"));
+    }
+    check_calls(program, &[Api::OpenAcc, Api::OpenMp])?;
     let mut files = Vec::new();
     for unit in &program.units {
         let (text, is_fortran) = (Text::read(&unit.path)?, unit.language == Language::Fortran);
@@ -134,10 +138,10 @@ pub fn deciding_sources(
         );
         files.push((unit.path.clone(), if is_fortran { body } else { predicate + &body }));
     }
+    super::agreement::check(program, size)?;
     if files.is_empty() {
-        return Err(
-            Error::new("the program has no directive that offloads").help("mark loops with OpenACC or OpenMP `target`")
-        );
+        return Err(Error::new("the sources have no directive line that offloads")
+            .help("mark loops with OpenACC or OpenMP `target`, outside macros and `_Pragma`"));
     }
     Ok(files)
 }

@@ -1,5 +1,6 @@
 //! What users of OpenARC's model generator bring with them: its configuration files and its modes.
 
+mod agreement;
 mod annotate;
 mod call_graph;
 mod conf;

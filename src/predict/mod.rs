@@ -25,7 +25,7 @@ use std::collections::BTreeSet;
 
 use crate::aspen::vocabulary;
 use crate::count::OpenQuantities;
-use crate::error::{Error, Result};
+use crate::error::{Assumption, Error, Result};
 use crate::flow::{Application, Evaluator, Flow, OpenKind, Settings, Step, Symbolic, for_each_step};
 use crate::machine::Machine;
 use crate::sym::{Poly, Symbol};
@@ -83,6 +83,10 @@ pub fn predict(
             .help("check that the sizes and the machine's figures are in range, and that no amount is negative"));
     }
     (prediction.model, prediction.machine) = (application.model().name.clone(), machine.name().to_owned());
+    if matches!(machine, Machine::Aspen(_)) && options.threads.is_some() {
+        let text = "--threads has no effect on an Aspen machine; set its own param for the cores with -p";
+        prediction.assumptions.push(Assumption::new(text.to_owned()));
+    }
     let own = application.with_own_settings(settings);
     let has_open = application.notes().iter().any(|note| note.open.is_some());
     let reached = if has_open {

@@ -296,7 +296,7 @@ fn assumptions(
         memory.capacity.filter(|capacity| needed > *capacity).map(|capacity| format!("the data takes {needed}, more than the machine's {capacity} of memory; it is predicted as if it fitted")),
         flow.is_condensed.then(|| "the call tree is very large, so all calls of a function are taken to follow each other".to_owned()),
         program.loops.iter().any(|nest| !nest.bulk.is_empty()).then(|| bulk::ASSUMPTION.to_owned()),
-        (hardware.gpu.is_some() && !uses_device).then(|| "no region is marked as parallel, so nothing runs on the GPU; mark loops with OpenACC or OpenMP".to_owned()),
+        (hardware.gpu.is_some() && !uses_device).then(|| "no region is offloaded, so nothing runs on the GPU; mark loops with OpenACC or OpenMP `target`".to_owned()),
         (hardware.network.is_none() && items().any(|item| matches!(item, Item::Transfer(Transfer { direction: Direction::BetweenNodes, .. })))).then(|| {
             "the machine has no network, so messages cost nothing; give it one with --set network.bandwidth=VALUE --set network.latency=VALUE".to_owned()
         }),

@@ -29,7 +29,7 @@ fn bodies(program: &Program) -> impl Iterator<Item = &Stmt> {
 }
 
 /// Fails at the first call of such a routine of one of `apis`.
-pub(super) fn check_calls(program: &Program, apis: &[Api]) -> Result<()> {
+pub(crate) fn check_calls(program: &Program, apis: &[Api]) -> Result<()> {
     let prefixes: Vec<&str> =
         apis.iter().map(|api| if *api == Api::OpenAcc { "acc_" } else { "omp_target_" }).collect();
     let mut found = Ok(());

@@ -13,6 +13,7 @@ pub(crate) use device::{Choices, Offloaded, offload};
 pub(crate) use directives::{Text, directive_lines};
 pub(crate) use edits::Edits;
 pub(crate) use folder::{build_order, makefile_word};
+pub(crate) use limits::check_calls;
 pub(crate) use threads::{statements_by_span, to_host_openmp, to_sequential};
 
 use crate::error::{Error, Location, Result};

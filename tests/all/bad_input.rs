@@ -41,6 +41,35 @@ fn cycles_and_depths_are_refused() {
 }
 
 #[test]
+fn a_simulator_option_beyond_any_hardware_is_refused() {
+    let error = Folder::new().error("machine show $ROOT/machines/simulators/ddr4-2933.ini --set BL=1e300");
+    assert_mentions(&error, &["1e300", "2^64"]);
+    let error = Folder::new()
+        .error("machine show $ROOT/machines/simulators/gpgpusim.config --set gpgpu_shader_core_pipeline=1536:0");
+    assert_mentions(&error, &["at least one warp"]);
+}
+
+#[test]
+fn figures_that_no_machine_has_are_refused() {
+    for (change, cause) in [("dram.efficiency=3", "at most 1"), ("power=-5W", "at least 0"), ("clock=2.4", "unit")] {
+        assert_mentions(&Folder::new().error(&format!("machine show epyc-9654 --set {change}")), &[cause]);
+    }
+}
+
+#[test]
+fn a_machine_file_is_not_overwritten_by_a_result() {
+    let own = "format: 1\nextends: default-host\n";
+    let folder = Folder::with("machine.yaml", own);
+    for command in ["predict --csv machine.yaml", "verify --report ."] {
+        assert_mentions(
+            &folder.error(&format!("{command} $ROOT/models/stencil.c -p n=9 -m default-host")),
+            &["overwrite"],
+        );
+    }
+    assert_eq!(folder.read("machine.yaml"), own);
+}
+
+#[test]
 fn names_that_do_not_exist_suggest_the_nearest() {
     let error = |arguments: &str| Folder::new().error(&format!("predict $ROOT/models/stencil.c {arguments}"));
     assert_mentions(&error("-m gtx48 -p n=9"), &["did you mean `gtx480`"]);

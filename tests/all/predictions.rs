@@ -229,3 +229,22 @@ fn the_line_of_one_level_does_not_change_the_bytes_of_a_stream() {
         fills(&prediction).into_iter().for_each(|bytes| assert_close(bytes, 16e8, 0.01));
     }
 }
+
+#[test]
+fn setting_the_threads_by_a_call_is_the_same_as_by_a_clause() {
+    let time = |call: &str, clause: &str| {
+        let statements =
+            format!("{call}\n#pragma omp parallel for {clause}\nfor (long i = 0; i < n; i++) b[i] = 1 / a[i];");
+        number(&predict(&statements, "-p n=1e5")["seconds"])
+    };
+    assert_eq!(time("omp_set_num_threads(2);", ""), time("", "num_threads(2)"));
+    assert!(time("omp_set_num_threads(2);", "") > 2.0 * time("", ""));
+}
+
+#[test]
+fn more_cores_share_a_cache_that_all_shared_before() {
+    let bytes =
+        |machine: &str| number(&Folder::new().json(&format!("machine show {machine}"))["last_level_cache_bytes"]);
+    assert_eq!(bytes("graviton3 --set cores=128"), bytes("graviton3"));
+    assert_eq!(bytes("epyc-9654 --set cores=192"), 2.0 * bytes("epyc-9654"));
+}

@@ -116,6 +116,25 @@ fn a_program_that_decides_for_itself_builds_and_runs() {
 }
 
 #[test]
+fn directives_that_could_decide_differently_are_refused() {
+    let step = "#include <math.h>\nvoid step(int n, double *a) {\n#pragma acc parallel loop copy(a[0:n])\nfor (int i = 0; i < n; i++) a[i] = sin(a[i]); }\n";
+    let folder = |body: &str| Folder::with("k.c", format!("{step}void k(int n, double *a) {{\n{body} }}"));
+    let data = "#pragma acc data copy(a[0:n])\n";
+    for (body, cause) in [
+        (format!("{data}{{ step(n, a); step(n / 2, a); }}"), "another value"),
+        (format!("{data}{{ step(n, a); n /= 2; step(n, a); }}"), "another value"),
+        ("acc_copyin(a, 8 * n); step(n, a); acc_copyout(a, 8 * n);".to_owned(), "acc_copyin"),
+    ] {
+        assert_mentions(&folder(&body).error("model k.c --mode 4"), &[cause]);
+    }
+    folder("step(n, a); step(n / 2, a);").text("model k.c --mode 4");
+    let alike = folder(&format!("{data}{{ step(n, a); step(n, a); }}"));
+    alike.text("model k.c --mode 4 -o decides.c");
+    assert_eq!(alike.json("count decides.c -p n=1")["total"]["to_device_bytes"], 0);
+    assert_mentions(&alike.error("model decides.c --mode 4"), &["already decides"]);
+}
+
+#[test]
 fn machines_are_ranked_by_time_energy_and_price() {
     let folder = Folder::with(
         "cheap.yaml",

@@ -150,7 +150,7 @@ impl Interpreter<'_> {
         let implied = Movement { sections: implied, ..stated.clone() };
         let region = Region {
             placement: if kind == Compute::Threads { Placement::Threads } else { Placement::Device },
-            gangs,
+            gangs: gangs.or(self.threads.clone().filter(|_| kind == Compute::Threads)),
             gang_size: factors.into_iter().map(|(_, factor)| factor).reduce(|a, b| a * b),
             queue: stated.queue.clone(),
             is_unmapped,

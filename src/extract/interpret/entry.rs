@@ -136,12 +136,19 @@ fn first_model_region(program: &Program) -> Option<(&Function, Location, Span)> 
 fn only_root(program: &Program) -> Result<&Function> {
     let mut called = HashSet::new();
     for (caller, body) in bodies(program) {
-        body.for_each_expr(&mut |expr| match &expr.kind {
-            ExprKind::Function(name) if library::plain_name(name) != caller.name => {
-                called.extend([library::plain_name(name)])
+        let mut names = Vec::new();
+        let mut note = |expr: &crate::ir::Expr| {
+            if let ExprKind::Function(name) = &expr.kind {
+                names.push(library::plain_name(name).to_owned())
             }
-            _ => {}
+        };
+        body.for_each_expr(&mut note);
+        body.for_each(&mut |statement| {
+            if let StmtKind::Directed(directive, _) = &statement.kind {
+                directive.condition.iter().for_each(|test| test.for_each(&mut note));
+            }
         });
+        called.extend(names.into_iter().filter(|name| *name != caller.name));
     }
     let mut roots: Vec<&Function> =
         program.functions.values().filter(|function| !called.contains(function.name.as_str())).collect();
@@ -200,6 +207,7 @@ impl<'a> Interpreter<'a> {
             bookkeeping: Default::default(),
             pending: Default::default(),
             launch: Default::default(),
+            threads: None,
             region: None,
             site: None,
             watched: None,

@@ -91,6 +91,11 @@ impl Interpreter<'_> {
                 let known = if b.is_zero() { Known::Nothing } else { self.bounded(&a - &(&b * &a.floor_div(&b))) };
                 Value { known, source: self.arithmetic_op(vocabulary::MULTIPLY, &call.ty, 0, &sources, &call.at) }
             }
+            ("omp_set_num_threads", [count]) => {
+                let count = self.number(count);
+                self.threads = self.symbols.is_invariant(&count).then_some(count);
+                Value::NOTHING
+            }
             ("omp_get_thread_num", []) => Value::number(self.symbols.value(Meaning::Thread(false))),
             ("omp_get_num_threads" | "omp_get_max_threads", []) => {
                 Value::number(self.symbols.value(Meaning::Thread(true)))

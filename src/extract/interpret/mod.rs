@@ -109,6 +109,8 @@ struct Interpreter<'a> {
     region: Option<Compute>,
     /// The launch sizes that the region's loops ask for.
     launch: (Option<Poly>, Vec<(Location, Poly)>),
+    /// The threads that `omp_set_num_threads` last asked for.
+    threads: Option<Poly>,
     /// Whether directives on loops are passed over, as under a false `if` clause.
     is_sequential: bool,
     is_atomic: bool,

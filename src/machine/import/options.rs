@@ -161,8 +161,8 @@ impl Options {
             numbers.iter_mut().zip(self.text(name).into_iter().flat_map(|text| text.split([':', ','])))
         {
             *number = leading_number(field)
-                .filter(|number| *number >= 0.0)
-                .ok_or_else(|| self.fault(name, "made of numbers that are at least 0"))?;
+                .filter(|number| (0.0..=u64::MAX as f64).contains(number))
+                .ok_or_else(|| self.fault(name, "made of numbers from 0 to 2^64"))?;
         }
         Ok(numbers)
     }

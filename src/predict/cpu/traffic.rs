@@ -81,7 +81,7 @@ impl<'a> Traffic<'a> {
         // Where the core runs several short entries ahead, their loads of one line make one miss.
         let returns = nest.parent.is_some_and(|parent| access.stride(parent).abs() < first.line.0);
         let unmerged = if returns { (work.instructions / nest.entries / cpu.reorder).min(1.0) } else { 1.0 };
-        let loads = self.latencies[level] * (read * unmerged / cpu.misses_per_set);
+        let loads = self.latencies[level] * (read * unmerged / cpu.misses_per_set.min(first.ways.into()));
         loads.max(cpu.crowded_store.unwrap_or_default() * written) * (common / way)
     }
 

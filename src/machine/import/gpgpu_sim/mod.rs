@@ -133,6 +133,9 @@ impl<'a> Config<'a> {
             (options.positive("n_clusters", 10.0)?, options.positive("n_cores_per_cluster", 3.0)?);
         options.derived("SMs", format!("{clusters} clusters × {per_cluster} = {}", clusters * per_cluster));
         let [threads, warp] = options.numbers("shader_core_pipeline", [1024.0, 32.0])?;
+        if warp < 1.0 || threads < warp {
+            return Err(options.fault("shader_core_pipeline", "THREADS:WARP with at least one warp of one thread"));
+        }
         let clock = self.clocks()?[0];
         let units = self.units(clusters * per_cluster, clock, warp)?;
         let (l1, l2) = (self.first_cache()?, self.shared_cache()?);
