@@ -9,7 +9,7 @@ use super::evaluate::Local;
 use super::{Block, Call, Data, Demand, Evaluator, Flow, Loop, Site, Step};
 use crate::aspen::{DeclarationKind, Expr, Formal, Statement, StatementKind, Use, vocabulary};
 use crate::error::{Error, Location, Result};
-use crate::sym::{Cond, Number, Poly, Symbol};
+use crate::sym::{Atom, Cond, Function, Number, Poly, Symbol};
 
 /// How many statements may be resolved; a kernel counts once for each set of arguments.
 const MOST_STATEMENTS: usize = 2_000_000;
@@ -17,6 +17,9 @@ const MOST_STATEMENTS: usize = 2_000_000;
 const DEEPEST_CALL: usize = 500;
 /// A loop whose body draws random numbers is averaged over at most this many of its trips.
 const MOST_SAMPLED_TRIPS: usize = 1_000;
+/// No size doubles more often than this, and the stages of one loop may have this many statements.
+const MOST_STAGES: i64 = 64;
+const MOST_STAGED_STATEMENTS: usize = 20_000;
 
 impl Evaluator<'_> {
     /// Resolves the entry kernel. A model without `main` runs each kernel that takes no arguments and that none calls.
@@ -24,8 +27,18 @@ impl Evaluator<'_> {
         self.partial_flow()?.whole()
     }
 
+    /// As [`Self::flow`], with a step for each trip of a loop that doubles or halves a parallel loop inside it.
+    /// Such trips are too unlike to be timed as their mean.
+    pub(crate) fn flow_in_stages(&mut self) -> Result<Flow> {
+        self.resolve(self.application.is_generated().then(Vec::new))?.whole()
+    }
+
     /// As [`Self::flow`], but an amount without a value is listed as a fault instead of failing.
     pub fn partial_flow(&mut self) -> Result<Flow> {
+        self.resolve(None)
+    }
+
+    fn resolve(&mut self, exponents: Option<Vec<Symbol>>) -> Result<Flow> {
         let application = self.application;
         let mut resolver = Resolver {
             evaluator: self,
@@ -34,6 +47,7 @@ impl Evaluator<'_> {
             statements: 0,
             indices: 0,
             sampling: false,
+            exponents,
             faults: Vec::new(),
         };
         let steps = if application.kernels.contains_key(application.entry()) {
@@ -84,7 +98,22 @@ struct Resolver<'a, 'b> {
     indices: usize,
     /// Whether an enclosing loop is being resolved again for fresh random numbers.
     sampling: bool,
+    /// If stages are wanted, the indices that have been seen in an exponent of a parallel loop's trips.
+    exponents: Option<Vec<Symbol>>,
     faults: Vec<(String, Error)>,
+}
+
+/// Adds the symbols of `poly` that stand in an exponent to `found`.
+fn find_exponents(poly: &Poly, is_exponent: bool, found: &mut Vec<Symbol>) {
+    for atom in poly.atoms() {
+        match atom {
+            Atom::Symbol(symbol) if is_exponent && !found.contains(symbol) => found.push(symbol.clone()),
+            Atom::Apply(function, parts) => parts.iter().enumerate().for_each(|(place, part)| {
+                find_exponents(part, is_exponent || (*function == Function::Power && place == 1), found)
+            }),
+            _ => {}
+        }
+    }
 }
 
 impl<'a> Resolver<'a, '_> {
@@ -266,7 +295,8 @@ impl<'a> Resolver<'a, '_> {
             index.zip(symbol.as_ref()).map(|(name, symbol)| (name.to_owned(), Local::Value(Poly::symbol(symbol)))),
         );
         self.indices += 1;
-        let draws = self.evaluator.dice.draws;
+        let (draws, earlier) = (self.evaluator.dice.draws, self.statements);
+        self.exponents.iter_mut().filter(|_| parallel).for_each(|found| find_exponents(&trips, false, found));
         let mut steps = self.steps(body)?;
         if draws != self.evaluator.dice.draws && !self.sampling {
             self.sampling = true;
@@ -279,6 +309,14 @@ impl<'a> Resolver<'a, '_> {
         }
         self.indices -= 1;
         self.evaluator.locals.truncate(self.evaluator.locals.len() - usize::from(index.is_some()));
+        let is_exponent = self.exponents.iter().flatten().any(|found| Some(found) == symbol.as_ref());
+        let stages = trips.as_i64().filter(|stages| {
+            (2..=MOST_STAGES).contains(stages)
+                && *stages as usize * (self.statements - earlier) <= MOST_STAGED_STATEMENTS
+        });
+        if let Some((name, stages)) = index.zip(stages).filter(|_| is_exponent && !parallel) {
+            return (0..stages).map(|stage| self.stage(&site, name, stage, body)).collect();
+        }
         // In a generated model a count that is not whole is the mean of a loop that depends on data.
         let mean = count.filter(|count| {
             !count.is_integer() && count.is_positive() && index.is_some() && self.evaluator.application.is_generated()
@@ -286,6 +324,21 @@ impl<'a> Resolver<'a, '_> {
         let looped =
             vec![Step::Loop(Loop { site, index: symbol, trips: trips.clone(), is_fixed, parallel, body: steps })];
         Ok(if mean.is_some() { vec![Step::Chance(vec![(trips.over(&trips.ceil()), looped)])] } else { looped })
+    }
+
+    /// The trip of a loop in which its index `name` is `number`, as a loop by itself.
+    fn stage(&mut self, site: &Site, name: &str, number: i64, body: &[Statement]) -> Result<Step> {
+        self.evaluator.locals.push((name.to_owned(), Local::Value(Poly::int(number))));
+        let body = self.steps(body)?;
+        self.evaluator.locals.pop();
+        Ok(Step::Loop(Loop {
+            site: site.clone(),
+            index: None,
+            trips: Poly::int(1),
+            is_fixed: false,
+            parallel: false,
+            body,
+        }))
     }
 
     fn demand(&mut self, usage: &Use, at: &Location) -> Result<Demand> {

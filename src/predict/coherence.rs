@@ -2,6 +2,8 @@
 //!
 //! Arrays are followed whole, and every loop twice, so that what one trip leaves meets the next.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -89,7 +91,22 @@ pub(super) fn faults(
         );
         fault("missing", at, *array, message, Seconds(0.0))
     });
-    let redundant = walk.redundant.values().filter_map(|(transfer, runs, reason)| {
+    // An array that the device uses and no transfer names may be another name for those that it seems not to use.
+    let is_moved = |array: usize| {
+        program
+            .loops
+            .iter()
+            .flat_map(|nest| &nest.items)
+            .any(|item| matches!(item, Item::Transfer(transfer) if transfer.array == Some(array)))
+    };
+    let used: BTreeSet<usize> =
+        program.accesses.iter().filter(|access| is_offloaded[access.home]).map(|access| access.array).collect();
+    let has_alias =
+        !walk.redundant.is_empty() && used.iter().any(|array| !program.arrays[*array].is_fresh && !is_moved(*array));
+    let is_certain = |(transfer, ..): &&(&Transfer, f64, &str)| {
+        !has_alias || transfer.array.is_some_and(|array| used.contains(&array))
+    };
+    let redundant = walk.redundant.values().filter(is_certain).filter_map(|(transfer, runs, reason)| {
         let share = (runs / transfer.count).min(1.0);
         let often = if share < 0.999 { format!(" in {:.0}% of its runs", 100.0 * share) } else { String::new() };
         let message =

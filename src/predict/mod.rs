@@ -64,7 +64,7 @@ pub fn predict(
                     .help("--socket is for machines written in Aspen"));
             }
             let mut evaluator = Evaluator::new(application, settings, Symbolic::Unset)?;
-            let flow = evaluator.flow()?;
+            let flow = evaluator.flow_in_stages()?;
             require_sizes(&flow)?;
             let cold =
                 options.cold || application.flag(vocabulary::WHOLE_PROGRAM) == Some(1) || !application.is_generated();
@@ -72,9 +72,12 @@ pub fn predict(
             Prediction { parameters: evaluator.parameters(), ..prediction }
         }
     };
+    // As in the original tools, a probability above 1 in a hand-written model makes its other arm count against it.
+    let may_offset = matches!(machine, Machine::Aspen(_)) && !application.is_generated();
     let parts = prediction
         .regions
         .iter()
+        .filter(|_| !may_offset)
         .flat_map(|region| region.resources.iter().map(|resource| resource.seconds).chain([region.seconds]));
     if let Some(time) =
         [prediction.seconds].into_iter().chain(parts).find(|time| !(time.0.is_finite() && time.0 >= 0.0))

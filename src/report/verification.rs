@@ -113,7 +113,7 @@ impl Verification {
             );
         }
         if self.points.iter().all(|point| point.measurement.values_compared == 0) {
-            text += "No region is parallel, so the program that ran is the sequential one.\n";
+            text += "No results were compared: no region is parallel, or none names the arrays that it writes.\n";
         }
         if quantile(self.points.iter().map(|point| point.measurement.spread), 0.5) > NOISY_SPREAD {
             text += "The timings vary a lot; the machine may be busy with other work.\n";

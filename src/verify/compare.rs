@@ -1,5 +1,6 @@
 //! Compares the results that two runs have recorded.
 
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -38,6 +39,33 @@ struct Record {
     kind: i32,
     name: String,
     values: Vec<f64>,
+    /// Which of them its region left as they were, if that is known.
+    is_untouched: Vec<bool>,
+}
+
+/// The records that one run made after its regions.
+struct Results {
+    file: BufReader<File>,
+    /// What arrays held before the region that is being read, by their names.
+    before: HashMap<String, VecDeque<Vec<f64>>>,
+}
+
+impl Iterator for Results {
+    type Item = Record;
+    fn next(&mut self) -> Option<Record> {
+        let mut is_new_region = true;
+        loop {
+            let mut record = next_record(&mut self.file)?;
+            let Some(name) = record.name.strip_prefix('<') else {
+                let before = self.before.get_mut(&record.name).and_then(VecDeque::pop_front).unwrap_or_default();
+                record.is_untouched =
+                    before.iter().zip(&record.values).map(|(old, new)| old.to_bits() == new.to_bits()).collect();
+                return Some(record);
+            };
+            std::mem::take(&mut is_new_region).then(|| self.before.clear());
+            self.before.entry(name.to_owned()).or_default().push_back(record.values);
+        }
+    }
 }
 
 fn next_record(file: &mut BufReader<File>) -> Option<Record> {
@@ -55,6 +83,7 @@ fn next_record(file: &mut BufReader<File>) -> Option<Record> {
         kind: kind.parse().ok()?,
         name: name.to_owned(),
         values,
+        is_untouched: Vec::new(),
     })
 }
 
@@ -66,10 +95,11 @@ pub(super) fn compare(
     operations: f64,
 ) -> Result<Comparison> {
     let open = |path: &Path| File::open(path).map(BufReader::new).map_err(|cause| Error::io("read", path, cause));
-    let (mut expected, mut actual, mut values) =
-        (open(&folder.join("sequential.values"))?, open(&folder.join("parallel.values"))?, 0);
+    let [mut expected, mut actual] = [open(&folder.join("sequential.values"))?, open(&folder.join("parallel.values"))?]
+        .map(|file| Results { file, before: HashMap::new() });
+    let mut values = 0;
     loop {
-        let mismatch = match (next_record(&mut expected), next_record(&mut actual)) {
+        let mismatch = match (expected.next(), actual.next()) {
             (None, None) => return Ok(Comparison { values, mismatch: None }),
             (Some(_), Some(Record { kind: 0, .. })) => None,
             (Some(wanted), Some(found)) if wanted.name == found.name && wanted.values.len() == found.values.len() => {
@@ -103,15 +133,18 @@ fn first_difference(wanted: &Record, found: &Record, tolerance: &Tolerance, oper
         4 => tolerance.margin.unwrap_or(rounding(f32::EPSILON.into(), SINGLE_MARGIN)),
         _ => tolerance.margin.unwrap_or(rounding(f64::EPSILON, DOUBLE_MARGIN)),
     };
+    // What neither run has written may never have been set.
+    let is_written = |place: &usize| [wanted, found].iter().any(|run| run.is_untouched.get(*place) != Some(&true));
+    let set = || (0..wanted.values.len()).filter(is_written);
     // An element that nearly cancels is judged by the size of the others.
-    let typical = wanted.values.iter().filter(|value| value.is_finite()).map(|value| value.abs() / count).sum::<f64>();
+    let typical = set().map(|place| wanted.values[place].abs() / count).filter(|size| size.is_finite()).sum::<f64>();
     let agrees = |a: f64, b: f64| {
         a == b
             || (a.is_nan() && b.is_nan() && tolerance.allows_nan)
             || a.abs().max(b.abs()) < tolerance.smallest && !(a + b).is_nan()
             || (a - b).abs() <= margin * a.abs().max(typical) && a.is_finite()
     };
-    let place = wanted.values.iter().zip(&found.values).position(|(a, b)| !agrees(*a, *b))?;
+    let place = set().find(|place| !agrees(wanted.values[*place], found.values[*place]))?;
     let element = if wanted.values.len() > 1 { format!("element {} of ", place * wanted.step) } else { String::new() };
     let name = if wanted.name.contains(' ') { wanted.name.clone() } else { format!("`{}`", wanted.name) };
     if wanted.values[place].is_nan() && found.values[place].is_nan() {

@@ -164,7 +164,10 @@ impl Driver<'_> {
             match extent {
                 Some(extent) => drop(self.extents.insert(object, extent)),
                 None if is_ours => {
-                    return Err(needs_program(format!("data decides how much of `{}` is used", array.name), &array.at));
+                    return Err(needs_program(
+                        format!("the subscripts of `{}` have no bound that is known", array.name),
+                        &array.at,
+                    ));
                 }
                 None => {}
             }
@@ -269,6 +272,8 @@ impl Driver<'_> {
                     .filter_map(|(cell, _)| self.number(&cell.1))
                     .max();
                 let size = element.as_ref().map_or("0".to_owned(), |(_, like)| format!("sizeof{like}"));
+                // A transfer takes all that is declared, also what no loop touches.
+                let end = end.max(array.bytes.as_ref().and_then(|bytes| self.number(bytes)).unwrap_or(0));
                 let _ = writeln!(self.globals, "static char *{start};");
                 let _ = writeln!(
                     self.set_up,

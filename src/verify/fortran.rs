@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::build::Harness;
 use super::instrument::{regions, with_directives};
-use super::roles::{Stranded, label};
+use super::roles::{Stranded, indexed_by_thread, label};
 use crate::ir::{Expr, ExprKind, Language, Program, Stmt, StmtKind, Type};
 use crate::translate::{Edits, statements_by_span};
 
@@ -34,7 +34,7 @@ fn record(region: usize, name: &str, count: &str, ty: &Type, is_stranded: bool) 
 
 /// The calls that record the arrays that a region assigns and the sums that it gathers.
 fn results(program: &Program, region: usize, statement: &Stmt, stranded: &Stranded) -> String {
-    let (mut own, mut calls) = (BTreeSet::new(), BTreeSet::new());
+    let (mut own, mut calls) = (indexed_by_thread(statement), BTreeSet::new());
     statement.for_each(&mut |inner| {
         if let StmtKind::Directed(directive, _) = &inner.kind {
             own.extend(directive.private.iter().map(|(id, _)| *id));
@@ -67,12 +67,13 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) {
         let recorded = statements
             .get(&span)
             .filter(|_| placement.is_parallel())
-            .map(|statement| results(program, timer, statement, &stranded));
+            .map(|statement| results(program, timer, statement, &stranded))
+            .unwrap_or_default();
         let span = if placement.is_parallel() { span } else { with_directives(program, span, "!$omp simd") };
         edits.surround(
             span,
-            format!("\ncall tremula_open({timer})\n"),
-            format!("\ncall tremula_close({timer})\n{}", recorded.unwrap_or_default()),
+            format!("\ncall tremula_prepare({timer})\n{recorded}call tremula_open({timer})\n"),
+            format!("\ncall tremula_close({timer})\n{recorded}"),
         );
     }
 }

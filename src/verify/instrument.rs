@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Harness;
-use super::roles::{Stranded, label};
+use super::roles::{Stranded, indexed_by_thread, label};
 use crate::error::Location;
 use crate::extract::Extraction;
 use crate::extract::skeleton::{self, Node};
 use crate::flow::Placement;
-use crate::ir::{ExprKind, Program, Span, Stmt, StmtKind, Storage, Type, VarId};
+use crate::ir::{Expr, ExprKind, Language, Program, Span, Stmt, StmtKind, Storage, Type, VarId};
 use crate::translate::{Edits, statements_by_span};
 
 /// What `runtime.c` offers.
-pub(super) const DECLARATIONS: &str = "int __tremula_begin(int), __tremula_records(int); void __tremula_end(const int *); \
+pub(super) const DECLARATIONS: &str = "int __tremula_begin(int), __tremula_records(int, int); void __tremula_end(const int *); \
     void __tremula_track(const volatile void *, unsigned long); void *__tremula_allocate(unsigned long, unsigned long); \
     void __tremula_record(int, const char *, const volatile void *, unsigned long, unsigned long, int, int); \
     void __tremula_fill(volatile void *, unsigned long, unsigned long, int, unsigned long, unsigned long, unsigned long); \
@@ -29,9 +29,18 @@ pub(super) fn regions(extraction: &Extraction) -> Vec<(Span, Location, Placement
             found.insert(scope.span, (scope.at.brief(), region.placement));
         }
     });
+    // In C++ a constructor or a library call stands for a loop too, and no block can be put around that.
+    let is_own_loop = |span: Span| {
+        let mut words =
+            extraction.program.text(span).split(|letter: char| !letter.is_alphanumeric() && !"_#".contains(letter));
+        extraction.program.units[span.unit].language != Language::Cpp
+            || words.next().is_some_and(|word| ["for", "while", "do"].contains(&word) || word.starts_with('#'))
+    };
     found
         .into_iter()
-        .filter(|(span, _)| span.start < span.end)
+        .filter(|(span, (_, placement))| {
+            span.start < span.end && (*placement != Placement::Serial || is_own_loop(*span))
+        })
         .map(|(span, (at, placement))| (span, at, placement))
         .collect()
 }
@@ -100,6 +109,17 @@ fn record_calls(program: &Program, region: usize, name: &str, ty: &Type, is_stra
         .collect()
 }
 
+/// If `expr` is the data of a C++ container of numbers, how the source reaches that. `vector<bool>` has no addresses.
+fn container_data(program: &Program, expr: &Expr) -> Option<String> {
+    let ExprKind::Field(holder, id, position) = &expr.kind else { return None };
+    expr.ty.target()?.width().filter(|bytes| *bytes > 1)?;
+    let holder = if let ExprKind::Deref(reference) = &holder.kind { reference } else { holder };
+    let is_named = holder.root_variable().is_some_and(|id| !program.variable(id).is_hidden);
+    let name =
+        program.designator(holder).filter(|_| is_named && program.records[id.0].fields[*position].name == ".")?;
+    Some(format!("(&{name}[0])"))
+}
+
 /// The calls that record the arrays that a region names and the sums that it gathers.
 fn results(
     program: &Program,
@@ -108,7 +128,7 @@ fn results(
     gathered: &BTreeSet<VarId>,
     stranded: &Stranded,
 ) -> String {
-    let (mut own, mut sums) = (BTreeSet::new(), gathered.clone());
+    let (mut own, mut sums) = (indexed_by_thread(statement), gathered.clone());
     statement.for_each(&mut |inner| match &inner.kind {
         StmtKind::Declare(id, _) => drop(own.insert(*id)),
         StmtKind::Directed(directive, _) => {
@@ -146,6 +166,7 @@ fn results(
         named.extend(
             program
                 .designator(expr)
+                .or_else(|| container_data(program, expr))
                 .filter(|_| expr.root_variable().is_some_and(is_result))
                 .map(|name| (name, &expr.ty)),
         );
@@ -201,10 +222,13 @@ pub(super) fn add_probes(harness: &Harness, edits: &mut Edits) -> Vec<String> {
             .get(span)
             .filter(|_| placement.is_parallel() && harness.is_whole())
             .map(|statement| results(program, timer, statement, &gathered[span], &stranded));
+        let recording = |is_after: u8| {
+            format!("if (__tremula_records({timer}, {is_after})) {{ {} }}", recorded.as_deref().unwrap_or_default())
+        };
         edits.surround(
             with_directives(program, *span, "#"),
-            format!("\n{{{}", timed(timer)),
-            format!("}} if (__tremula_records({timer})) {{ {} }} }}", recorded.unwrap_or_default()),
+            format!("\n{{ {}{}", recording(0), timed(timer)),
+            format!("}} {} }}", recording(1)),
         );
     }
     if let Some(span) = run.model_region.as_ref().map(|region| &region.span).filter(|_| harness.is_whole()) {

@@ -7,7 +7,7 @@ use crate::files;
 use crate::toolchain::{Compiler, first_error};
 use crate::translate::{Dialect, Files};
 
-const WRAPPED: [&str; 10] = [
+const WRAPPED: [&str; 16] = [
     "srand",
     "srandom",
     "srand48",
@@ -17,6 +17,12 @@ const WRAPPED: [&str; 10] = [
     "aligned_alloc",
     "posix_memalign",
     "free",
+    "_Znwm",
+    "_Znam",
+    "_ZdlPv",
+    "_ZdaPv",
+    "_ZdlPvm",
+    "_ZdaPvm",
     "GOMP_parallel",
 ];
 

@@ -6,7 +6,7 @@ use crate::extract::Run;
 use crate::extract::memory::ObjectId;
 use crate::extract::skeleton::{self, Access, Event, Node, Op, OpKind};
 use crate::flow::Placement;
-use crate::ir::{Expr, Program};
+use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId, library};
 
 /// Whether `array` is read for more than to update itself.
 pub(super) fn feeds_others(nodes: &[Node], array: ObjectId) -> bool {
@@ -28,6 +28,34 @@ pub(super) fn feeds_others(nodes: &[Node], array: ObjectId) -> bool {
         needed
     });
     loads.iter().any(|load| for_others.contains(load) || !for_itself.contains(load))
+}
+
+/// The arrays that `statement` writes at the number of the thread. They differ with the number of threads.
+pub(super) fn indexed_by_thread(statement: &Stmt) -> BTreeSet<VarId> {
+    let names_thread = |expr: &Expr, numbers: &[VarId]| {
+        let mut found = false;
+        expr.for_each(&mut |part| {
+            found |= match &part.kind {
+                ExprKind::Function(name) => library::plain_name(name) == "omp_get_thread_num",
+                ExprKind::Variable(id) => numbers.contains(id),
+                _ => false,
+            }
+        });
+        found
+    };
+    let (mut numbers, mut arrays) = (Vec::new(), BTreeSet::new());
+    statement.for_each(&mut |part| match &part.kind {
+        StmtKind::Declare(id, Some((value, _))) if names_thread(value, &[]) => numbers.push(*id),
+        _ => {}
+    });
+    statement.for_each_expr(&mut |expr| match &expr.kind {
+        ExprKind::Assign { target, value, .. } if matches!(target.kind, ExprKind::Variable(_)) => {
+            numbers.extend(target.root_variable().filter(|_| names_thread(value, &[])))
+        }
+        ExprKind::Assign { target, .. } if names_thread(target, &numbers) => arrays.extend(target.root_variable()),
+        _ => {}
+    });
+    arrays
 }
 
 /// The stores of device regions to arrays that the host goes on to read, and that nothing copies back.

@@ -1,7 +1,8 @@
 /* Linked into a program under verification: times its regions, or records their results.
    TREMULA_TIMES names the file for times, "region seconds" a line, with region 0 closing each sample.
    TREMULA_TOTAL does the same, but leaves a device's timers out.
-   TREMULA_VALUES names the file for results: a line "region count step name", then that many doubles. */
+   TREMULA_VALUES names the file for results: a line "region count step kind name", then that many doubles.
+   A name that starts with < holds the values before its region. */
 #define _GNU_SOURCE
 #include <math.h>
 #include <omp.h>
@@ -18,7 +19,7 @@
 #define MOST_REGIONS 65536
 #define MOST_BLOCKS (1 << 20)
 #define MOST_VALUES_OF_ARRAY (1 << 21)
-#define MOST_VALUES (1 << 26)
+#define MOST_VALUES (1 << 27)
 
 static FILE *times, *values;
 static double started[MOST_REGIONS], spent[MOST_REGIONS];
@@ -142,6 +143,18 @@ void *__wrap_calloc(size_t count, size_t size) { return tracked(__real_calloc(co
 void *__wrap_aligned_alloc(size_t alignment, size_t bytes) { return tracked(__real_aligned_alloc(alignment, bytes), bytes); }
 void __wrap_free(void *start) { forget(start), __real_free(start); }
 
+/* C++'s new and delete, of one object and of an array. */
+void *__wrap__Znwm(size_t bytes) {
+    void *start = __wrap_malloc(bytes ? bytes : 1);
+    if (!start) fputs("not enough memory\n", stderr), exit(1);
+    return start;
+}
+void *__wrap__Znam(size_t bytes) { return __wrap__Znwm(bytes); }
+void __wrap__ZdlPv(void *start) { __wrap_free(start); }
+void __wrap__ZdaPv(void *start) { __wrap_free(start); }
+void __wrap__ZdlPvm(void *start, size_t bytes) { __wrap_free(start); }
+void __wrap__ZdaPvm(void *start, size_t bytes) { __wrap_free(start); }
+
 void *__wrap_realloc(void *old, size_t bytes) {
     forget(old);
     void *start = __real_realloc(old, bytes);
@@ -226,10 +239,13 @@ static void set_number(char *address, int kind, double value) {
     }
 }
 
-/* Whether this run of a region is recorded: its first, fourth, sixteenth and so on. */
-int __tremula_records(int region) {
+static int is_before;
+
+/* Whether this run of a region is recorded, before and after: its first, fourth, sixteenth and so on. */
+int __tremula_records(int region, int is_after) {
     if (!values || omp_get_level() > 0 || region >= MOST_REGIONS) return 0;
-    long run = ++runs[region];
+    is_before = !is_after;
+    long run = runs[region] += is_before;
     return (run & (run - 1)) == 0 && (run & 0x5555555555555555);
 }
 
@@ -244,7 +260,7 @@ void __tremula_record(int region, const char *name, const volatile void *start, 
     for (size_t row = 0; depth && row < count; row += count / 64 + 1) __tremula_record(region, name, ((void *const *)first)[row], 0, stride, kind, depth - 1);
     if (depth || count == 0 || recorded > MOST_VALUES) return;
     size_t step = (count - 1) / MOST_VALUES_OF_ARRAY * 2 + 1;
-    fprintf(values, "%d %zu %zu %d %s\n", region, (count - 1) / step + 1, step, kind, name);
+    fprintf(values, "%d %zu %zu %d %s%s\n", region, (count - 1) / step + 1, step, kind, region > 0 && is_before ? "<" : "", name);
     /* After a region, the newest values may be on the device, unless the name asks for the host's. */
     char *newest = offload_peek && region > 0 && !strstr(name, "host copy") ? memcpy(__real_malloc(bytes), first, bytes) : NULL;
     if (newest) offload_peek(first, bytes, newest, size);
@@ -276,6 +292,10 @@ int __tremula_skips_scratch(const volatile void *array, size_t bytes) {
 /* What Fortran calls, with its arguments by reference and the length of a string last. */
 
 static int tickets[MOST_REGIONS], is_recorded;
+void tremula_prepare_(const int *region) {
+    if (omp_get_level() == 0) is_recorded = __tremula_records(*region, 0);
+}
+
 void tremula_open_(const int *region) {
     if (omp_get_level() == 0 && *region < MOST_REGIONS) tickets[*region] = __tremula_begin(*region);
 }
@@ -283,7 +303,7 @@ void tremula_open_(const int *region) {
 void tremula_close_(const int *region) {
     if (omp_get_level() > 0 || *region >= MOST_REGIONS) return;
     __tremula_end(&tickets[*region]);
-    is_recorded = __tremula_records(*region);
+    is_recorded = __tremula_records(*region, 1);
 }
 
 void tremula_record_(const int *region, const void *start, const long *count, const int *kind, const char *name, size_t length) {

@@ -53,3 +53,24 @@ fn an_inner_plain_loop_that_adds_into_one_element_is_predicted_in_order() {
     assert_eq!(seconds("#pragma acc loop", "y[i][0]"), seconds("#pragma acc loop seq", "y[i][0]"));
     assert!(seconds("#pragma acc loop", "y[i][j]") < seconds("#pragma acc loop seq", "y[i][j]"));
 }
+
+#[test]
+fn buffers_chosen_by_parity_are_present_if_both_are() {
+    let source = "#include <stdlib.h>\nint main(void) { int n = 500; double *p = calloc(n, 8), *q = calloc(n, 8), *both[2] = {p, q};\n#pragma acc data copy(p[0:n], q[0:n])\nfor (int t = 0; t < 9; t++) { double *from = both[t % 2], *to = both[(t + 1) % 2];\n#pragma acc parallel loop copyin(from[0:n]) copy(to[0:n])\nfor (int i = 0; i < n; i++) to[i] += from[i]; } }";
+    let folder = Folder::with("k.c", source);
+    let total = &folder.json("count k.c")["total"];
+    assert_eq!([&total["to_device_bytes"], &total["from_device_bytes"]], [8000, 8000]);
+    assert_eq!(folder.json("predict k.c -m v100")["transfer_faults"], serde_json::json!([]));
+}
+
+#[test]
+fn an_array_of_each_thread_stays_private_in_openacc_or_is_refused() {
+    let folder = |after: &str| {
+        let source = format!(
+            "void k(int n, double *a) {{\n#pragma omp parallel\n{{ double own[2];\n#pragma omp for\nfor (int i = 0; i < n; i++) {{ own[0] = a[i]; a[i] = 2 * own[0]; }}\n{after} }} }}"
+        );
+        Folder::with("k.c", source)
+    };
+    assert_mentions(&folder("").text("translate k.c --to openacc"), &["independent private(own)"]);
+    assert_mentions(&folder("a[0] = own[0];").error("translate k.c --to openacc"), &["k.c:4", "`own`"]);
+}

@@ -248,3 +248,27 @@ fn more_cores_share_a_cache_that_all_shared_before() {
     assert_eq!(bytes("graviton3 --set cores=128"), bytes("graviton3"));
     assert_eq!(bytes("epyc-9654 --set cores=192"), 2.0 * bytes("epyc-9654"));
 }
+
+#[test]
+fn stages_that_halve_a_parallel_loop_cost_what_they_do_one_by_one() {
+    let stage = |length: &str| {
+        format!(
+            "\n#pragma omp parallel for\nfor (long p = 0; p < n; p += {length}) for (long k = 0; k < {length}; k++) a[p + k] = 1 / a[p + k];\n"
+        )
+    };
+    let time = |statements: &str| number(&predict(statements, "-p n=1048576")["seconds"]);
+    let written_out: String = ["(n / 8)", "(n / 4)", "(n / 2)", "n"].map(stage).concat();
+    assert_close(
+        time(&format!("for (long len = 131072; len <= n; len *= 2) {{ {} }}", stage("len"))),
+        time(&written_out),
+        0.01,
+    );
+}
+
+#[test]
+fn atomic_updates_of_one_line_do_not_speed_up_with_threads() {
+    let source = "void k(int n, int *p, int h[16]) {\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) {\n#pragma omp atomic\nh[p[i]]++; } }";
+    let time =
+        |threads: u32| Folder::with("k.c", source).seconds(&format!("k.c -p n=1e7 -m epyc-9654 --threads {threads}"));
+    assert!(time(96) > time(1) && time(96) > 0.8 * time(2));
+}

@@ -126,3 +126,26 @@ fn bare_functions_run_in_fortran_and_cpp() {
         assert!(point["results_match"] == true && number(&point["values_compared"]) >= 50.0, "{source}\n{point}");
     }
 }
+
+#[test]
+#[ignore = "needs a C++ compiler"]
+fn the_vectors_of_a_cpp_program_are_compared() {
+    let folder = |update: &str| {
+        let start = "#include <vector>\nstruct Grid { std::vector<double> cells; Grid(int n) : cells(n, 1.0) {} };\nint main() { int n = 1000; Grid g(n); std::vector<double> y(n, 2.0);";
+        Folder::with(
+            "k.cpp",
+            format!(
+                "{start}\n#pragma omp parallel for\nfor (int i = 1; i < n; i++) y[i] = {update} + g.cells[i];\nreturn y[9] < 0; }}"
+            ),
+        )
+    };
+    let command = format!("verify k.cpp {QUICKLY}");
+    assert_eq!(folder("y[i]").json(&command)["points"][0]["values_compared"], 2000);
+    assert_mentions(&folder("y[i - 1]").error(&command), &["differ"]);
+}
+
+#[test]
+fn what_may_differ_in_a_correct_program_is_not_compared() {
+    let source = "#include <omp.h>\n#include <unistd.h>\ndouble a[1000], parts[64];\nint main(void) { a[0] = getpid();\n#pragma omp parallel\n{ int own = omp_get_thread_num();\n#pragma omp for\nfor (int i = 1; i < 1000; i++) parts[own] += a[i] = i; } }";
+    assert_eq!(Folder::with("k.c", source).json(&format!("verify k.c {QUICKLY}"))["points"][0]["results_match"], true);
+}

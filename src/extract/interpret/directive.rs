@@ -197,8 +197,12 @@ impl Interpreter<'_> {
                 _ => None,
             };
             let rows_are_mapped = array.rows.is_some_and(|(rows, _)| !self.references(rows).is_zero());
-            is_mapped |= !self.references(object).is_zero();
-            if (directive.maps_all_arrays || matches!(array.origin, Provenance::Variable(_))) && !rows_are_mapped {
+            let is_alias = self.stands_for_present_arrays(object);
+            is_mapped |= is_alias || !self.references(object).is_zero();
+            if (directive.maps_all_arrays || matches!(array.origin, Provenance::Variable(_)))
+                && !rows_are_mapped
+                && !is_alias
+            {
                 let is_constant = !is_written && variable.is_some_and(|id| self.program.variable(id).is_constant);
                 sections
                     .push(Section { part: self.part_of(object, None), ..Section::whole(object, true, !is_constant) });

@@ -59,6 +59,17 @@ impl Interpreter<'_> {
         self.references_to(object, part)
     }
 
+    /// Whether `object` is what an array of pointers leads to, and each array that those are known to point at is on the device.
+    pub(super) fn stands_for_present_arrays(&mut self, object: ObjectId) -> bool {
+        let Provenance::Rows(holder) = self.memory.object(object).origin else { return false };
+        let target = |(_, slot): (&Poly, &Slot)| match &slot.value.known {
+            Known::Pointer(pointer) if pointer.object != object => Some(pointer.object),
+            _ => None,
+        };
+        let targets: Vec<ObjectId> = self.memory.cells_of(holder).filter_map(target).collect();
+        !targets.is_empty() && targets.into_iter().all(|target| !self.references(target).is_zero())
+    }
+
     fn references_to(&mut self, object: ObjectId, part: usize) -> Poly {
         let count = self.contents(&presence(object, part), &Type::INT, "");
         self.number(&count)
@@ -156,6 +167,7 @@ impl Interpreter<'_> {
         let (bytes, to_device, from_device, always, is_present) =
             (count.map(|count| count * element), *to_device, *from_device, *always, *is_present);
         let Some(object) = object else { return Ok(None) };
+        let is_present = is_present || self.stands_for_present_arrays(object);
         let array = self.memory.object_mut(object);
         if matches!(array.origin, Provenance::Supplied(_))
             && array.bytes.is_none()

@@ -8,6 +8,8 @@ use crate::units::rounded;
 
 /// At how many trips the work of an uneven loop is sampled.
 const SAMPLES: usize = 64;
+/// The share of a line's updates that move it to another core, as where two threads update it at random.
+const HANDOVERS: f64 = 0.5;
 
 /// The threads that run one loop.
 #[derive(Clone, Copy, Debug)]
@@ -154,7 +156,7 @@ pub(super) fn overheads(program: &Program, id: LoopId, team: &Team, cpu: &Cpu) -
             (fork + handover * (nest.reductions * team.threads)) * nest.entries + handover * (chunks / team.threads),
         ));
     }
-    // Threads take turns at a lock or at one atomic cell; over many cells they meet only by chance.
+    // Threads take turns at a lock or at one atomic line, however many they are; over many lines they meet only by chance.
     let contended = nest
         .accesses()
         .map(|id| &program.accesses[id])
@@ -163,9 +165,11 @@ pub(super) fn overheads(program: &Program, id: LoopId, team: &Team, cpu: &Cpu) -
             let is_common = team.shared.is_some_and(|shared| access.stride(shared) == 0.0);
             access.runs
                 * if access.is_random {
-                    (team.threads - 1.0) / team.threads.powi(2)
+                    let bytes = program.arrays[access.array].bytes;
+                    let on_each_line = if bytes > 0.0 { HANDOVERS / (bytes / cpu.l1.line.0).ceil() } else { 0.0 };
+                    on_each_line.max((team.threads - 1.0) / team.threads.powi(2))
                 } else {
-                    f64::from(is_common) / team.threads
+                    f64::from(is_common) * HANDOVERS
                 }
         });
     overheads.push(ResourceTime::new(

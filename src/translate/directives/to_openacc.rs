@@ -1,11 +1,13 @@
 //! OpenMP to OpenACC. A region that is one loop becomes `parallel loop`; any other becomes `kernels`, which keeps
 //! the order of its loops as OpenMP's barriers do.
 
+use indexmap::IndexSet;
+
 use super::lines::Line;
-use super::{Conversion, refusal};
+use super::{Conversion, Site, refusal};
 use crate::error::Result;
 use crate::front::directive::syntax::{self, Clause};
-use crate::ir::{Construct, Directive, ExprKind, Privacy, Stmt, library};
+use crate::ir::{Construct, Directive, Expr, ExprKind, Privacy, Stmt, StmtKind, Type, VarId, library};
 use crate::translate::uses;
 
 /// The words of a name, and clauses that change no result.
@@ -75,7 +77,7 @@ impl Conversion<'_> {
 
     /// The private variables and the reductions of the directives around a loop, which `kernels` cannot hold itself.
     fn inherited(&self, around: &[&Directive], own: &Directive, statement: &Stmt) -> String {
-        let is_used = |id: &crate::ir::VarId| {
+        let is_used = |id: &VarId| {
             uses::undeclared(statement).contains(id)
                 && own.private.iter().all(|(other, _)| other != id)
                 && own.reductions.iter().all(|sum| sum.variable != *id)
@@ -88,7 +90,54 @@ impl Conversion<'_> {
         let clauses = private
             .map(|(id, _)| format!(" private({})", self.program.variable(*id).name))
             .chain(sums.map(|sum| format!(" reduction({}:{})", sum.operator, sum.text)));
-        clauses.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        clauses.collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Clauses for the arrays that each thread declares around the loop at `site`. OpenACC has no copy that outlives a loop.
+    fn own_arrays(&self, site: &Site) -> Result<String> {
+        let is_team = |outer: &&&Directive| self.program.text(outer.span).to_lowercase().contains("parallel");
+        let Some(team) = site.around.iter().rfind(is_team).and_then(|outer| self.sites.get(&outer.at.line)) else {
+            return Ok(String::new());
+        };
+        let (declared, outer) = (uses::declared(team.statement), uses::undeclared(site.statement));
+        let mentions = |statement: &Stmt, id: VarId| {
+            let mut count = 0;
+            statement.for_each_expr(&mut |expr| {
+                count += usize::from(matches!(expr.kind, ExprKind::Variable(other) if other == id))
+            });
+            count
+        };
+        let written: IndexSet<VarId> =
+            uses::targets(site.statement).into_iter().filter_map(Expr::root_variable).collect();
+        let mut clauses = String::new();
+        for id in written.into_iter().filter(|id| declared.contains(id) && outer.contains(id)) {
+            let variable = self.program.variable(id);
+            let (mut starts_set, mut is_allocated) = (false, false);
+            let allocates = |name: &str| library::allocation(library::plain_name(name)).is_some();
+            team.statement.for_each(&mut |part| match &part.kind {
+                StmtKind::Declare(own, Some((value, _))) if *own == id => {
+                    starts_set = true;
+                    value.for_each(&mut |expr| {
+                        is_allocated |= matches!(&expr.kind, ExprKind::Function(name) if allocates(name))
+                    });
+                }
+                _ => {}
+            });
+            let is_scratch = !starts_set && mentions(team.statement, id) == mentions(site.statement, id);
+            match variable.ty {
+                Type::Array(..) if is_scratch => clauses += &format!(" private({})", variable.name),
+                Type::Pointer(_) if !is_allocated => {}
+                Type::Array(..) | Type::Pointer(_) => {
+                    let error = refusal(
+                        &format!("`{}`, which each thread keeps beyond this loop", variable.name),
+                        &site.directive.at,
+                    );
+                    return Err(error.help("declare it inside the loop, or use a `reduction`"));
+                }
+                _ => {}
+            }
+        }
+        Ok(clauses)
     }
 
     /// A clause for the scalars that the host's threads share, of which `parallel` would give each gang a copy.
@@ -165,7 +214,7 @@ impl Conversion<'_> {
             _ => return Err(refusal(&format!("`{}`, which OpenACC lacks", words[0]), &line.at)),
         };
         let inherited = if name == Some("loop independent") {
-            self.inherited(&site.around, site.directive, site.statement)
+            self.inherited(&site.around, site.directive, site.statement) + &self.own_arrays(site)?
         } else if name == Some("parallel loop") && words[0] != "target" {
             self.shared_scalars(site.directive, site.statement)
         } else {

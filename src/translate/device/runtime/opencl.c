@@ -24,8 +24,6 @@ static void check(cl_int status, const char *what) {
 static void find_device(void) {
     cl_platform_id platforms[16];
     cl_uint count = 0;
-    /* By its default method, PoCL 3.1 also runs deep inner loops on threads that have no trip. */
-    setenv("POCL_WORK_GROUP_METHOD", "loops", 0);
     clGetPlatformIDs(16, platforms, &count);
     for (cl_uint attempt = 0; attempt < 2 * LESSER(count, 16); attempt++)
         if (clGetDeviceIDs(platforms[attempt % count], attempt < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS) return;
