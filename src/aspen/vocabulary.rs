@@ -133,6 +133,10 @@ names! {
     COMPARE = "compare";
     /// Operation: a choice between values.
     SELECT = "select";
+    /// Operation: a maximum that is one instruction, as Fortran's is.
+    GREATEST = "greatest";
+    /// Operation: such a minimum.
+    LEAST = "least";
     /// Operation: a change of type.
     CONVERT = "convert";
     /// Operation: a call whose body is not known.

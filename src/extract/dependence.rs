@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::memory::{ObjectId, Provenance};
 use super::skeleton::{self, Access, Event, Loop, Node, Op, OpId, OpKind, Role};
 use super::symbols::{Meaning, Symbols};
-use crate::aspen::vocabulary::{ADD, CONVERT, MULTIPLY, SELECT};
+use crate::aspen::vocabulary::{ADD, CONVERT, GREATEST, LEAST, MULTIPLY, SELECT};
 use crate::ir::{Independence, VarId};
 use crate::sym::{Cond, Facts, Monomial, Poly, Symbol};
 
@@ -32,8 +32,8 @@ pub(super) fn role(body: &[Node], first: OpId, last: Option<OpId>) -> Role {
         [] if !escapes => return Role::Private,
         [ADD] => "+",
         [MULTIPLY] => "*",
-        ["fmax"] => "max",
-        ["fmin"] => "min",
+        ["fmax" | GREATEST] => "max",
+        ["fmin" | LEAST] => "min",
         _ => return Role::Carried,
     };
     if escapes || !last.is_some_and(|last| carriers.contains(&last)) {

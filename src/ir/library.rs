@@ -74,6 +74,19 @@ pub fn is_system(linked: &str) -> bool {
     linked.ends_with("@system")
 }
 
+/// The name of a math function that the language lets a compiler write out, whatever that does to NaN and rounding.
+pub fn inline_function(name: &str) -> String {
+    system_function(&format!("{name}@inline"))
+}
+
+/// Whether a call is of such a function.
+pub fn is_inline(linked: &str) -> bool {
+    linked.contains("@inline")
+}
+
+/// The call that an allocation implies where a directive keeps its array on the device. It is not in the source.
+pub const IMPLIED_CREATE: &str = "acc_create@implied";
+
 /// The name of a call that only tells the user of `text`: something that a front end could not follow.
 pub fn caveat(text: &str) -> String {
     format!("{text}@caveat")
@@ -209,6 +222,9 @@ pub fn only_reads(name: &str) -> bool {
 pub fn is_written_by(name: &str, position: usize) -> bool {
     match name {
         "mpi_comm_rank" | "mpi_comm_size" => position > 0,
+        "mpi_bcast" | "mpi_recv" | "mpi_irecv" => position == 0,
+        "mpi_reduce" | "mpi_allreduce" | "mpi_scan" | "mpi_exscan" => position == 1,
+        "mpi_sendrecv" => position == 5,
         _ => name.starts_with("get") || name.ends_with("_time") || name == "system_clock",
     }
 }

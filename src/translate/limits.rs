@@ -37,7 +37,8 @@ pub(crate) fn check_calls(program: &Program, apis: &[Api]) -> Result<()> {
         body.for_each_expr(&mut |expr| {
             let ExprKind::Function(linked) = &expr.kind else { return };
             let name = library::plain_name(linked);
-            let is_library = program.functions.get(linked).is_none_or(|own| own.at.file.ends_with("openacc.h"));
+            let is_library = linked != library::IMPLIED_CREATE
+                && program.functions.get(linked).is_none_or(|own| own.at.file.ends_with("openacc.h"));
             let action = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).filter(|_| is_library);
             if found.is_ok() && action.is_some_and(|action| DEVICE_ROUTINES.iter().any(|word| action.contains(word))) {
                 found = Err(Error::new(format!("cannot translate a call of `{name}`"))

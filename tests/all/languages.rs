@@ -188,3 +188,82 @@ fn fortran_calls_a_c_function_by_its_name_with_an_underscore() {
     let counts = Folder::with("k.f90", fortran).and("halve.c", c).json("count k.f90 halve.c --entry k -p n=7");
     assert_eq!(counts["total"]["flops"], 7);
 }
+
+/// Flops, bytes loaded and bytes copied to a device of a whole program, which must need no assumption.
+#[track_caller]
+fn whole(file: &str, source: &str, options: &str) -> [f64; 3] {
+    let counts = Folder::with(file, source).json(&format!("count {file} {options}"));
+    assert_eq!(counts["assumptions"], serde_json::json!([]), "{source}");
+    ["flops", "load_bytes", "to_device_bytes"].map(|key| number(&counts["total"][key]))
+}
+
+#[test]
+fn fortran_sizes_come_from_data_namelists_and_broadcasts() {
+    let program = |declarations: &str, statements: &str| {
+        format!(
+            "program p\nuse iso_fortran_env, only: wp => real64\nuse mpi\nreal(wp) a(99)\n{declarations}\n{statements}\na(:n) = a(:n) + 1\nend\n"
+        )
+    };
+    let broadcast = "call mpi_comm_rank(mpi_comm_world, me, ie)\nn = 0\nif (me == 0) n = 10\ncall mpi_bcast(n, 1, mpi_integer, 0, mpi_comm_world, ie)";
+    for (source, options) in [
+        (program("data k, m, n /2*3, 10/", ""), ""),
+        (program("common /c/ n", "") + "block data\ncommon /c/ n\ndata n /10/\nend\n", ""),
+        (program("namelist /input/ n", "n = 4\nread(5, nml=input)"), "-p n=10"),
+        (program("namelist /input/ n", "read(5, input)"), "-p n=10"),
+        (program("", broadcast), "-p mpi_size=4 -p mpi_rank=1"),
+    ] {
+        assert_eq!(whole("p.f90", &source, options), [10.0, 80.0, 0.0], "{source}");
+    }
+}
+
+#[test]
+fn fortran_allocations_move_and_stay_on_the_device() {
+    let moved = "program p\ncomplex(8), allocatable :: a(:), b(:)\nallocate(a(10))\ncall move_alloc(a, b)\nb%re = 2 * b%im\nend";
+    assert_eq!(whole("p.f90", moved, ""), [10.0, 80.0, 0.0]);
+    for (declaration, allocation) in [("allocatable :: a(:)", "allocate(a(10))"), ("target :: a(10)", "")] {
+        let resident = format!(
+            "module m\nreal(8), {declaration}\n!$acc declare create(a)\nend module\nprogram p\nuse m\n{allocation}\n!$acc update device(a)\n!$acc parallel loop\ndo i = 1, 10\na(i) = a(i) + 1\nend do\nend"
+        );
+        assert_eq!(whole("p.f90", &resident, ""), [10.0, 80.0, 80.0]);
+    }
+}
+
+#[test]
+fn storage_that_is_not_followed_is_listed() {
+    for (file, source, words) in [
+        ("p.f90", "program p\nequivalence (n, m)\nn = 3\nend", "equivalent"),
+        ("p.f90", "program p\nuse missing\nreal(precise) a(9)\na = 1\nend", "this kind"),
+        (
+            "p.f90",
+            "program p\ntype t\nreal, allocatable :: u(:)\nend type\ntype(t) a, b\nb = a\nend",
+            "allocatable parts",
+        ),
+        ("p.cpp", "#include <vector>\nstruct F { std::vector<double> u; };\nint main() { F a, b; b = a; }", "vectors"),
+    ] {
+        assert_mentions(&Folder::with(file, source).text(&format!("count {file}")), &[words]);
+    }
+}
+
+#[test]
+fn cpp_sizes_come_from_defaults_deduction_and_the_right_scope() {
+    let each = |bound: &str| format!("for (int i = 0; i < {bound}; i++) d[i] *= 2;");
+    for (declarations, statements) in [
+        (
+            format!("template <class T = double, int N = 10> struct A {{ T d[99]; void f() {{ {} }} }};", each("N")),
+            "A<> a; a.f();".to_owned(),
+        ),
+        (format!("template <class T, int N> void f(T (&d)[N]) {{ {} }}", each("N")), "double e[10]; f(e);".to_owned()),
+        (
+            format!("struct A {{ static constexpr int n = 10; void f() {{ {} }} }};", each("n")),
+            "A a; a.f();".to_owned(),
+        ),
+        ("struct A { static const int n = 10; }; struct B { static const int n = 99; };".to_owned(), each("A::n")),
+        ("namespace a { const int n = 10; } namespace b { const int n = 99; }".to_owned(), each("a::n")),
+        ("int n = 10; namespace b { int n = 99; }".to_owned(), each("n")),
+        ("struct A { int n = 10; }; A global;".to_owned(), each("global.n")),
+        ("struct A { int m = 4, n{9}; A(int k) : n(k) {} };".to_owned(), format!("A a(6); {}", each("a.m + a.n"))),
+    ] {
+        let source = format!("double d[99];\n{declarations}\nint main() {{ {statements} }}");
+        assert_eq!(whole("p.cpp", &source, ""), [10.0, 80.0, 0.0], "{source}");
+    }
+}

@@ -272,3 +272,49 @@ fn atomic_updates_of_one_line_do_not_speed_up_with_threads() {
         |threads: u32| Folder::with("k.c", source).seconds(&format!("k.c -p n=1e7 -m epyc-9654 --threads {threads}"));
     assert!(time(96) > time(1) && time(96) > 0.8 * time(2));
 }
+
+#[test]
+fn squares_and_the_powers_and_maxima_of_fortran_are_not_calls() {
+    let bound = |file: &str, source: String| {
+        Folder::with(file, source).json(&format!("predict {file} -m default-host -p n=1e8"))["bound"].clone()
+    };
+    for (value, limit) in [("a(i)**5", "DRAM"), ("max(a(i), 2d0)", "DRAM"), ("a(i)**2.5d0", "math calls")] {
+        assert_eq!(
+            bound("k.f90", format!("subroutine k(n, a)\nreal(8) a(n)\ndo i = 1, n\na(i) = {value}\nend do\nend")),
+            limit
+        );
+    }
+    for (value, limit) in [("pow(a[i], 2)", "DRAM"), ("pow(a[i], 3)", "math calls")] {
+        assert_eq!(
+            bound(
+                "k.c",
+                format!(
+                    "#include <math.h>\nvoid k(int n, double *a) {{ for (int i = 0; i < n; i++) a[i] = {value}; }}"
+                )
+            ),
+            limit
+        );
+    }
+}
+
+#[test]
+fn tasks_overlap_only_between_waits_and_on_other_elements() {
+    let speedup = |clause: &str, after: &str| {
+        let task =
+            format!("#pragma omp task {clause}\nfor (long i = 0; i < n; i++) a[t*n + i] = 1 / (1 / (1 / a[t*n + i]));");
+        let statements =
+            format!("\n#pragma omp parallel\n#pragma omp single\nfor (int t = 1; t < 9; t++) {{\n{task}\n{after}\n}}");
+        let time = |threads: u32| number(&predict(&statements, &format!("-p n=2e4 --threads {threads}"))["seconds"]);
+        (time(1) / time(4)).round()
+    };
+    assert_eq!([speedup("", ""), speedup("depend(inout: a[t*n:n])", "")], [4.0; 2]);
+    assert_eq!([speedup("", "#pragma omp taskwait"), speedup("depend(inout: a[0])", "")], [1.0; 2]);
+    assert_eq!(speedup("depend(in: a[(t-1)*n]) depend(out: a[t*n])", ""), 1.0);
+}
+
+#[test]
+fn a_conditional_sum_is_vectorised_where_vectors_have_masks() {
+    let sum = "for (long i = 0; i < n; i++) if (a[i] < 1) s += a[i] * a[i];";
+    assert_eq!(predict(sum, "-p n=2000")["bound"], "branches");
+    assert_eq!(predict(sum, "-p n=2000 --set vector=64B")["bound"], "recurrence");
+}

@@ -28,7 +28,7 @@ impl Interpreter<'_> {
             self.note(&call.at, text.to_owned());
             return Ok(Value::NOTHING);
         } else if let Some((stem, ty)) = library::math(name) {
-            let source = self.arithmetic_op(stem, &ty, i64::from(!call.is_literal()), &sources, &call.at);
+            let source = self.math_ops(call, (stem, &ty), library::is_inline(linked), values);
             self.forget_outputs(arguments, values, false, call)?;
             return Ok(Value { known: self.exact_math(stem, values), source });
         } else if let Some(factors) =
@@ -122,6 +122,28 @@ impl Interpreter<'_> {
                 self.unseen_call(call, name, arguments, values)
             }
         })
+    }
+
+    /// The operations that a compiler makes of a math function. Together they are one flop.
+    fn math_ops(&mut self, call: &Expr, (stem, ty): (&str, &Type), is_inline: bool, values: &[Value]) -> Option<OpId> {
+        let (sources, flops): (Vec<_>, _) =
+            (values.iter().map(|value| value.source).collect(), i64::from(!call.is_literal()));
+        let exponent = match values.get(1).map(|value| &value.known) {
+            Some(Known::Number(exponent)) if stem == "pow" => {
+                exponent.as_i64().filter(|power| *power == 2 || (is_inline && *power > 2))
+            }
+            _ => None,
+        };
+        let name = match stem {
+            _ if exponent.is_some() => vocabulary::MULTIPLY,
+            "fmax" if is_inline => vocabulary::GREATEST,
+            "fmin" if is_inline => vocabulary::LEAST,
+            _ => stem,
+        };
+        // A whole power is made by squaring.
+        let further = exponent.map_or(0, |power| power.ilog2() + power.count_ones() - 2);
+        let first = self.arithmetic_op(name, ty, flops, &sources, &call.at);
+        (0..further).fold(first, |last, _| self.arithmetic_op(name, ty, 0, &[last], &call.at))
     }
 
     /// Marks a call inside a loop whose time the model cannot know.

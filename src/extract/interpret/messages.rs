@@ -5,7 +5,7 @@ use super::library::without_casts;
 use super::place::Place;
 use crate::aspen::vocabulary;
 use crate::error::Result;
-use crate::extract::memory::{Known, Value};
+use crate::extract::memory::{Known, ObjectId, Slot, Value};
 use crate::extract::skeleton::{Event, Given};
 use crate::extract::symbols::{Meaning, Origin, Parameter};
 use crate::ir::{Expr, Type};
@@ -83,9 +83,29 @@ impl Interpreter<'_> {
         let amount = self.number(&values[position]) * element * times;
         let demand = Given { resource: vocabulary::MESSAGES.to_owned(), amount, object: None, traits: Vec::new() };
         self.event(Event::Given { label: None, tasks: None, demands: vec![demand] }, &call.at);
-        if position == 2 {
-            self.forget_outputs(&arguments[1..2], &values[1..2], false, call)?;
+        let received = if action == "sendrecv" { Some(5) } else { (position == 2).then_some(1) };
+        if let Some(place) = received.filter(|place| *place < values.len()) {
+            self.forget_outputs(&arguments[place..=place], &values[place..=place], false, call)?;
+        } else if let ("bcast" | "ibcast", Known::Pointer(buffer), Some(root)) =
+            (action, &values[0].known, values.get(3))
+        {
+            let root = self.number(root);
+            self.take_from_rank(buffer.object, &root);
         }
         Ok(true)
+    }
+
+    /// Gives `object` the numbers that it holds on the rank `root`.
+    fn take_from_rank(&mut self, object: ObjectId, root: &Poly) {
+        let Some(rank) = self.named.get(RANK).cloned() else { return };
+        let on_root = |(offset, slot): (&Poly, &Slot)| match &slot.value.known {
+            Known::Number(own) if own.mentions(&rank) => {
+                Some((offset.clone(), Slot { value: Value::number(own.substitute(&rank, root)), ..slot.clone() }))
+            }
+            _ => None,
+        };
+        for (offset, slot) in self.memory.cells_of(object).filter_map(on_root).collect::<Vec<_>>() {
+            self.memory.set((object, offset), Some(slot));
+        }
     }
 }

@@ -3,6 +3,7 @@
 use super::{Lowering, block, label, marker, or_nothing};
 use crate::aspen::{Condition, Expr, Kernel, Statement, StatementKind, Use, vocabulary};
 use crate::error::Location;
+use crate::extract::memory::Cell;
 use crate::extract::skeleton::{self, Branch, Loop, Region, Scope, ScopeKind};
 use crate::extract::symbols::{Meaning, Origin};
 use crate::flow::{OpenKind, Placement};
@@ -194,6 +195,9 @@ impl Lowering<'_> {
             ScopeKind::Exclusive => (marker().with(vocabulary::EXCLUSIVE, None), None),
             ScopeKind::Task(depends) => {
                 let marks = depends.iter().fold(marker().with(vocabulary::TASK, None), |marks, (cell, writes)| {
+                    // Elements that move with a loop may meet, so they stand for their whole array.
+                    let cell =
+                        &(cell.0, if self.run.symbols.is_invariant(&cell.1) { cell.1.clone() } else { Poly::ZERO });
                     let number = self.depends.iter().position(|known| known == cell).unwrap_or_else(|| {
                         self.depends.push(cell.clone());
                         self.depends.len() - 1
@@ -203,7 +207,17 @@ impl Lowering<'_> {
                         Some((number as i64).into()),
                     )
                 });
-                (marks, None)
+                let is_alone = |own: &Cell| depends.iter().all(|(other, _)| other.0 != own.0 || other == own);
+                let mut written = depends.iter().filter(|(_, writes)| *writes).map(|(cell, _)| cell);
+                let element = written.next().filter(|cell| written.next().is_none() && is_alone(cell));
+                let symbols = &self.run.symbols;
+                match element
+                    .map(|cell| &cell.1)
+                    .filter(|offset| !symbols.has_unknown(offset) && !symbols.is_invariant(offset))
+                {
+                    Some(offset) => (marks.with(vocabulary::AT, Some(self.names.expr(offset))), None),
+                    None => (marks, None),
+                }
             }
         };
         let starts_region = matches!(scope.kind, ScopeKind::Region(_));

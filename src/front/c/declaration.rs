@@ -196,14 +196,15 @@ impl Converter<'_> {
 
     /// Declares a variable that outlives calls, as the one of the same name where there is one.
     fn link_variable(&mut self, variable: Variable, is_shared: bool) -> VarId {
-        let earlier = match self.scopes[0].get(&variable.name) {
+        let key = self.qualified(&variable.name);
+        let earlier = match self.scopes[0].get(&key) {
             Some(Entity::Variable(id)) if is_shared || self.scopes.len() == 1 => Some(*id),
-            _ => self.linker.globals.get(&variable.name).copied().filter(|_| is_shared),
+            _ => self.linker.globals.get(&key).copied().filter(|_| is_shared),
         };
         let name = variable.name.clone();
         let Some(id) = earlier else {
             let id = self.add_variable(variable);
-            self.linker.globals.extend(is_shared.then_some((name, id)));
+            self.linker.globals.extend(is_shared.then_some((key, id)));
             return id;
         };
         if variable.storage == Storage::Static {

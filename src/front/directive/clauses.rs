@@ -95,6 +95,10 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
         "num_workers" | "vector_length" | "thread_limit" | "worker" | "vector" if clause.argument.is_some() => {
             directive.gang_size.extend(values(scope)?)
         }
+        // Trips that wait for their neighbours are taken to run one after another.
+        "ordered" if clause.argument.is_some() => {
+            directive.sharing.iter_mut().for_each(|sharing| sharing.threads = false)
+        }
         "if" => directive.condition = values(scope)?.pop(),
         "async" => directive.queue = values(scope)?.pop().or(Some(Expr::integer(DEFAULT_QUEUE, &at))),
         "nowait" if matches!(directive.construct, Construct::Compute(_) | Construct::Data(_)) => {
@@ -109,7 +113,16 @@ pub(super) fn apply(directive: &mut Directive, clause: &Clause, scope: &mut dyn 
                 && modifiers.len() == 1 =>
         {
             for item in syntax::items(list)?.into_iter().filter(|item| *item != "omp_all_memory") {
-                directive.depends.extend(mapping(item, &at, scope)?.map(|named| (named.data, modifiers[0] != "in")));
+                let first_element = |named: Mapping| {
+                    let firsts = named.section.into_iter().map(|(first, _)| first.unwrap_or(Expr::integer(0, &at)));
+                    firsts.fold(
+                        named.data,
+                        |place, first| if place.ty.target().is_some() { place.element(first) } else { place },
+                    )
+                };
+                directive
+                    .depends
+                    .extend(mapping(item, &at, scope)?.map(|named| (first_element(named), modifiers[0] != "in")));
             }
         }
         _ => {}

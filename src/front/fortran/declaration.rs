@@ -27,6 +27,8 @@ struct Described<'s> {
     dimensions: Vec<Syntax<'s>>,
     attributes: HashSet<String>,
     initial: Option<Syntax<'s>>,
+    /// What a `data` statement gives it.
+    data: Option<Vec<Syntax<'s>>>,
     /// The common block and the position in it.
     common: Option<String>,
 }
@@ -52,6 +54,7 @@ fn describe<'n, 's>(names: &'n mut Names<'s>, declarator: Syntax<'s>) -> &'n mut
         dimensions,
         attributes,
         initial,
+        data: None,
         common,
     });
     if let Some(size) = declarator.field("left").unwrap_or(declarator).find("size") {
@@ -90,6 +93,7 @@ impl Converter<'_> {
                 dimensions,
                 attributes,
                 initial,
+                data: None,
                 common,
             });
             entry.ty = entry.ty.or(ty);
@@ -106,6 +110,7 @@ impl Converter<'_> {
             }
         }
         dummies.sort_by_key(|dummy| interface.dummies.iter().position(|name| *name == dummy.name));
+        self.namelists(unit)?;
         self.declarative_directives(unit)?;
         Ok(dummies)
     }
@@ -136,6 +141,13 @@ impl Converter<'_> {
                     });
                 }
             }
+            "data_statement" => {
+                let is_array = |name: &str| names.get(name).is_some_and(|known| !known.dimensions.is_empty());
+                for (name, values) in super::data::initialised(statement, &is_array) {
+                    describe(names, name).data = Some(values);
+                }
+            }
+            "equivalence_statement" => self.warn(statement, "names that are equivalent are taken as separate storage"),
             "interface" => {
                 if let Some(name) = statement.find("interface_statement").and_then(|heading| heading.find("name")) {
                     let specific =
@@ -154,6 +166,10 @@ impl Converter<'_> {
             }
         }
         Ok(())
+    }
+
+    fn warn(&mut self, syntax: Syntax, text: &str) {
+        self.scopes[self.scope].prologue.push(syntax.caveat(text));
     }
 
     fn implicit_rules(&mut self, statement: Syntax) -> Result<()> {
@@ -196,6 +212,9 @@ impl Converter<'_> {
             (None, Some(kind)) => self.kind_value(kind)?,
             _ => None,
         };
+        if kind.is_some() && bytes.is_none() {
+            self.warn(syntax, "this kind is not known from the files given, so it is taken as the default one");
+        }
         let bytes = bytes.filter(|bytes| *bytes > 0).unwrap_or(if word.starts_with("double") { 8 } else { 4 });
         Ok(match word.as_str() {
             "integer" => Type::Integer(bytes, Sign::Signed),
@@ -268,23 +287,33 @@ impl Converter<'_> {
     fn variable(&mut self, name: &str, described: &Described, is_in_module: bool) -> Result<()> {
         let ((ty, shape), syntax) = (self.storage_type(name, described)?, described.syntax);
         let shared = described.common.as_ref().and_then(|key| self.linker.globals.get(key)).copied();
+        let mut given = described.data.as_ref().map(|values| self.data_value(values, &ty, syntax)).transpose()?;
         if let Some(id) =
             shared.filter(|id| self.linker.program.variable(*id).ty.target().is_some() == ty.target().is_some())
         {
+            let start = given.map(|value| syntax.statement(StmtKind::Declare(id, Some((value, syntax.span())))));
+            self.linker.program.startup.extend(start);
             self.define(
                 name,
                 Entity::Object(Object { place: Expr::new(ExprKind::Variable(id), ty, &syntax.at()), shape }),
             );
             return Ok(());
+        } else if shared.is_some() {
+            self.warn(syntax, "this common block is laid out otherwise elsewhere, so its values are not followed");
+            given = given.or(Some(Expr::unknown(ty.clone(), &syntax.at())));
         }
-        let is_static =
-            is_in_module || described.has("save") || described.initial.is_some() || described.common.is_some();
+        let is_static = is_in_module
+            || described.has("save")
+            || described.initial.is_some()
+            || given.is_some()
+            || described.common.is_some();
         let variable =
             Variable::new(name, ty.clone(), if is_static { Storage::Static } else { Storage::Local }, &syntax.at());
         let (id, place) = self.add_variable(Variable { is_constant: described.has("parameter"), ..variable });
         self.linker.globals.extend(described.common.clone().map(|key| (key, id)));
         let initial = match described.initial {
             Some(initial) => self.initial_value(initial, &ty)?.map(|value| (value, initial.span())),
+            None if given.is_some() => given.map(|value| (value, syntax.span())),
             None if described.is_dynamic() && !is_static => {
                 let nothing = ExprKind::Aggregate(vec![(0, Expr::integer(0, &syntax.at()))]);
                 Some((Expr::new(nothing, ty, &syntax.at()), syntax.span()))

@@ -88,7 +88,7 @@ impl Converter<'_> {
             .get(unit.node.start_position().row..end.row)
             .filter(|_| !is_construct)
             .unwrap_or_default();
-        for line in lines.iter().filter(|line| line.code.is_empty()) {
+        for line in lines.iter().filter(|line| line.code.trim().is_empty()) {
             let Some(text) = line.directive.as_ref().filter(|text| {
                 ["accdeclare", "ompdeclaretarget", "omprequires"].iter().any(|name| squeezed(text).starts_with(name))
             }) else {
@@ -97,6 +97,7 @@ impl Converter<'_> {
             if let Some(Pragma::Parallel(directive)) =
                 directive::read(text, unit.span(), &line.at, self)?.map(|line| line.pragma)
             {
+                self.resident.extend(directive.mappings.iter().filter_map(|mapping| mapping.data.root_variable()));
                 self.scopes[self.scope].prologue.push(unit.statement(StmtKind::Directed(directive, None)));
             }
         }

@@ -11,7 +11,7 @@ use crate::sym::Number;
 const HIGHEST_POWER: i64 = 8;
 
 /// The bytes of the kinds that the standard modules name.
-fn standard_kind(name: &str) -> Option<i64> {
+pub(super) fn standard_kind(name: &str) -> Option<i64> {
     Some(match name {
         "int8" | "c_bool" | "c_char" | "c_int8_t" => 1,
         "int16" | "c_short" | "c_int16_t" => 2,
@@ -29,7 +29,10 @@ pub(super) fn math(stem: &str, arguments: Vec<Expr>) -> Expr {
     let at = first.at.clone();
     let ty = arguments.iter().fold(first.ty.clone(), |ty, argument| ty.common(&argument.ty));
     let name = library::math_for(stem, &ty).unwrap_or_default();
-    Expr::call(&library::system_function(&name), arguments, library::result_type(&name), &at)
+    let is_inline =
+        matches!(stem, "fmax" | "fmin") || (stem == "pow" && arguments.iter().any(|argument| argument.ty.is_integer()));
+    let linked = if is_inline { library::inline_function(&name) } else { library::system_function(&name) };
+    Expr::call(&linked, arguments, library::result_type(&name), &at)
 }
 
 impl Converter<'_> {
@@ -76,6 +79,19 @@ impl Converter<'_> {
             }
             "math_expression" | "relational_expression" | "logical_expression" => self.operation(syntax)?,
             "array_literal" => self.constructor(syntax)?,
+            "derived_type_member_expression" if ["re", "im"].contains(&syntax.child(1)?.name().as_str()) => {
+                let Value { element: whole, extents } = self.value(syntax.child(0)?)?;
+                let Type::Complex(bytes) = whole.ty else { return Ok(Expr::unknown(Type::Foreign, &at).into()) };
+                let (part, position) = (Type::Real(bytes), syntax.child(1)?.name() == "im");
+                let element = match whole.kind {
+                    ExprKind::Element(..) => whole
+                        .address()
+                        .wrap(part.pointer(), ExprKind::Convert)
+                        .element(Expr::integer(position.into(), &at)),
+                    _ => whole.converted(&part),
+                };
+                Value { element, extents }
+            }
             _ => Expr::unknown(Type::Foreign, &at).into(),
         })
     }

@@ -5,6 +5,7 @@
 
 mod adapter;
 mod call;
+mod data;
 mod declaration;
 mod designator;
 mod directive;
@@ -23,7 +24,7 @@ use tree_sitter::{Node, Parser, Tree};
 use self::lines::{Line, Reader};
 use super::{Linker, Options, preprocess};
 use crate::error::{Error, Location, Result};
-use crate::ir::{Expr, ExprKind, Language, RecordId, Span, Stmt, StmtKind, Type, Unit, VarId, Variable};
+use crate::ir::{Expr, ExprKind, Language, RecordId, Span, Stmt, StmtKind, Type, Unit, VarId, Variable, library};
 
 /// How deep statements and expressions may nest, chains of operators included.
 const DEEPEST_NESTING: usize = 5_000;
@@ -65,6 +66,7 @@ enum Entity {
     Object(Object),
     Constant(Expr),
     Type(RecordId),
+    Namelist(Vec<Object>),
     /// Positions in [`Converter::procedures`]; a generic name has several.
     Procedures(Vec<usize>),
     /// A generic name, by the names of its procedures and the scope that they are visible in.
@@ -96,6 +98,8 @@ struct Converter<'a> {
     components: HashMap<(RecordId, usize), Shape>,
     /// The initial value of each derived type that has one.
     defaults: HashMap<RecordId, Expr>,
+    /// The allocatables that a directive keeps on the device.
+    resident: Vec<VarId>,
     /// What must run before the statement that is being converted.
     hoisted: Vec<Stmt>,
     /// The counters of array syntax in the current procedure, and which of them each dimension takes.
@@ -126,6 +130,7 @@ pub(super) fn read(files: &[(&Path, &Options)], options: &Options, linker: &mut 
         procedures: Vec::new(),
         components: HashMap::new(),
         defaults: HashMap::new(),
+        resident: Vec::new(),
         hoisted: Vec::new(),
         counters: Vec::new(),
         axes: Vec::new(),
@@ -275,6 +280,11 @@ impl<'a> Syntax<'a> {
 
     fn statement(self, kind: StmtKind) -> Stmt {
         Stmt { kind, span: self.span(), at: self.at() }
+    }
+
+    /// A statement that tells the user of `text`.
+    fn caveat(self, text: &str) -> Stmt {
+        self.evaluation(Expr::call(&library::caveat(text), Vec::new(), Type::Void, &self.at()))
     }
 
     fn evaluation(self, expr: Expr) -> Stmt {

@@ -82,6 +82,10 @@ impl<'a> Converter<'a> {
         for (name, _) in &modules {
             self.module(name)?;
         }
+        for unit in units.iter().filter(|unit| unit.kind() == "block_data") {
+            let scope = self.new_scope(0);
+            self.within(scope, |this| this.declarations(*unit, &Default::default()))?;
+        }
         self.declare_procedures(units)?;
         for position in 0..self.procedures.len() {
             self.define_body(position)?;
@@ -108,6 +112,11 @@ impl<'a> Converter<'a> {
         let module = statement.find("module_name").map(Syntax::name).unwrap_or_default();
         let Some(used) = self.module(&module)? else {
             self.scopes[self.scope].has_foreign_names = true;
+            for alias in statement.find("included_items").unwrap_or(statement).all("use_alias") {
+                if let Some(bytes) = super::expression::standard_kind(&alias.child(1)?.name()) {
+                    self.define(&alias.child(0)?.name(), Entity::Constant(Expr::integer(bytes, &alias.at())));
+                }
+            }
             return Ok(());
         };
         self.scopes[self.scope].has_foreign_names |= self.scopes[used].has_foreign_names;

@@ -33,6 +33,9 @@ impl Converter<'_> {
     fn convert_statement(&mut self, syntax: Syntax) -> Result<Option<Stmt>> {
         Ok(Some(match syntax.kind() {
             "assignment_statement" => return self.assignment(syntax),
+            "subroutine_call" if syntax.child(0)?.name() == "move_alloc" => {
+                return self.move_allocation(syntax).map(|()| None);
+            }
             "subroutine_call" => {
                 let Value { element, extents } = self.reference(syntax)?;
                 self.for_each_element(&extents, syntax.evaluation(element), syntax)
@@ -59,6 +62,7 @@ impl Converter<'_> {
             "allocate_statement" | "deallocate_statement" => return self.allocation(syntax).map(|()| None),
             "pointer_association_statement" => return self.association(syntax).map(|()| None),
             "read_statement" | "write_statement" | "print_statement" => {
+                self.read_namelists(syntax)?;
                 let list = syntax.find("input_item_list").or(syntax.find("output_item_list"));
                 self.transfers(&list.map(Syntax::children).unwrap_or_default(), syntax)?
             }
@@ -89,7 +93,10 @@ impl Converter<'_> {
         let (left, right) = (syntax.field("left")?, syntax.field("right")?);
         let target = self.value(left)?;
         if !target.element.is_place() {
-            return Ok(None);
+            let is_part = left.kind() == "derived_type_member_expression";
+            return is_part.then(|| self.scalar(right).map(|value| syntax.evaluation(value))).transpose();
+        } else if self.owns_arrays(&target.element.ty) {
+            self.hoisted.push(syntax.caveat("the copying of this value's allocatable parts is left out"));
         }
         let (hoisted, value) = (self.hoisted.len(), self.value(right)?);
         let computation = self.hoisted.split_off(hoisted);
@@ -278,6 +285,18 @@ impl Converter<'_> {
                 std::mem::take(&mut this.scopes[scope].prologue).into_iter().chain([body]).collect(),
             )))
         })
+    }
+
+    /// Reads each variable of the namelists that a `read` names.
+    fn read_namelists(&mut self, syntax: Syntax) -> Result<()> {
+        let controls = syntax.children().into_iter().filter(|_| syntax.kind() == "read_statement");
+        let lists = controls.filter_map(|control| self.namelist(&control.field("value").unwrap_or(control).name()));
+        for member in lists.flatten().collect::<Vec<_>>() {
+            let whole = self.subscripted(&member, &[], syntax)?;
+            let address = self.first_address(whole, syntax);
+            self.hoisted.push(syntax.evaluation(system_call("scanf", vec![address], syntax)));
+        }
+        Ok(())
     }
 
     /// The items of a `read`, `write` or `print`. Like C's, a library call moves a whole array without counting.

@@ -5,7 +5,7 @@ use super::designator::{Bounds, Value, element_count, extent, member};
 use super::statement::system_call;
 use super::{Converter, Object, Shape, Syntax};
 use crate::error::Result;
-use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind, Type, library};
 
 impl Converter<'_> {
     /// Gives an allocatable that is assigned as a whole the extents of its new value.
@@ -41,6 +41,7 @@ impl Converter<'_> {
             Type::LONG,
             &syntax.at(),
         );
+        let size = element.clone();
         let block = |this: &Self| {
             system_call(
                 "calloc",
@@ -49,6 +50,37 @@ impl Converter<'_> {
             )
         };
         self.describe(object, bounds, block, syntax);
+        if object.place.root_variable().is_some_and(|id| self.resident.contains(&id)) {
+            let (data, bounds) = self.parts(object);
+            let bytes = element_count(&bounds).map(|count| count.binary(BinaryOp::Multiply, size));
+            let arguments = [data].into_iter().chain(bytes).collect();
+            self.hoisted.push(syntax.evaluation(Expr::call(
+                library::IMPLIED_CREATE,
+                arguments,
+                Type::Void,
+                &syntax.at(),
+            )));
+        }
+    }
+
+    /// Whether a value of type `ty` has allocatable parts, at any depth.
+    pub(super) fn owns_arrays(&self, ty: &Type) -> bool {
+        let Type::Record(id) = ty.element() else { return false };
+        self.linker.program.records[id.0].fields.iter().any(|field| field.is_restrict || self.owns_arrays(&field.ty))
+    }
+
+    pub(super) fn move_allocation(&mut self, call: Syntax) -> Result<()> {
+        let arguments = call.find("argument_list").map(Syntax::children).unwrap_or_default();
+        let mut object = |position: usize, keyword: &str| {
+            let named = argument(&arguments, position, keyword).ok_or_else(|| call.unsupported())?;
+            self.object(named)?.map(|(object, _)| object).ok_or_else(|| call.unsupported())
+        };
+        let (from, to) = (object(0, "from")?, object(1, "to")?);
+        let [old, new] = [&to, &from].map(|own| member(&self.linker.program.records, &own.place, 0));
+        self.hoisted.push(call.evaluation(system_call("free", vec![old], call)));
+        self.describe(&to, self.parts(&from).1, |_| new, call);
+        self.describe(&from, Vec::new(), |_| Expr::integer(0, &call.at()), call);
+        Ok(())
     }
 
     /// A section as an array of its own, or a scalar kept in a variable.

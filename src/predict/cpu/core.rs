@@ -4,7 +4,7 @@ use super::compiler::{Compiled, Fate, INSTRUCTIONS, ROUNDINGS, is_named};
 use super::moves::Moves;
 use super::traffic::Traffic;
 use super::unrolling;
-use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, MULTIPLY, SELECT};
+use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, GREATEST, LEAST, MULTIPLY, SELECT};
 use crate::machine::{Cpu, Operation};
 use crate::predict::nest::{Access, Format, Loop, LoopId, Op, OpKind, Program};
 use crate::units::{Cycles, rounded};
@@ -204,7 +204,9 @@ impl Core<'_> {
             (COMPARE, _) if self.chooses_extreme(position) => {
                 (Unit::Integer, Operation { latency: Cycles(0.0), ..quick })
             }
-            (SELECT, _) if op.inputs.iter().any(|input| self.chooses_extreme(*input)) => {
+            (GREATEST | LEAST | SELECT, _)
+                if name != SELECT || op.inputs.iter().any(|input| self.chooses_extreme(*input)) =>
+            {
                 (Unit::Floating, Operation { latency: cpu.maximum.unwrap_or(cpu.add.latency), ..quick })
             }
             (COMPARE | SELECT, _) => (Unit::Floating, quick),

@@ -2,7 +2,7 @@
 
 use crate::machine::Cpu;
 use crate::predict::ResourceTime;
-use crate::predict::nest::{LoopId, Program, Role};
+use crate::predict::nest::{Item, LoopId, Program, Role};
 use crate::sym::Symbol;
 use crate::units::rounded;
 
@@ -80,7 +80,16 @@ fn concurrent_tasks(program: &Program, id: LoopId) -> f64 {
     let mut finished: Vec<(&[(i64, bool)], f64)> = Vec::new();
     let mut total = 0.0;
     for (task, depends) in tasks {
-        let runs = program.loops[task].entries / program.loops[region].entries;
+        // Only the runs between two waits overlap, and of those that depend on each other only ones on other elements.
+        let waits = |outer: &LoopId| {
+            *outer == region || program.loops[*outer].items.iter().any(|item| matches!(item, Item::Wait { .. }))
+        };
+        let between_waits = program.ancestry(task).skip(1).take_while(|outer| !waits(outer));
+        let is_apart = |outer: &LoopId| {
+            let (index, element) = (program.loops[*outer].index.as_ref(), program.loops[task].written_element.as_ref());
+            !conflict(depends, depends) || index.zip(element).is_some_and(|(index, element)| element.mentions(index))
+        };
+        let runs: f64 = between_waits.filter(is_apart).map(|outer| program.loops[outer].mean_trips()).product();
         let work: f64 = program
             .subtree(task)
             .map(|inner| program.loops[inner].trips * program.loops[inner].ops.len() as f64)
@@ -88,7 +97,7 @@ fn concurrent_tasks(program: &Program, id: LoopId) -> f64 {
             .max(1.0);
         let start =
             finished.iter().filter(|(earlier, _)| conflict(earlier, depends)).map(|(_, end)| *end).fold(0.0, f64::max);
-        finished.push((depends, start + if conflict(depends, depends) { work } else { work / runs.max(1.0) }));
+        finished.push((depends, start + work / runs.max(1.0)));
         total += work;
     }
     (total / finished.iter().map(|(_, end)| *end).fold(0.0, f64::max)).max(1.0)
@@ -153,7 +162,8 @@ pub(super) fn overheads(program: &Program, id: LoopId, team: &Team, cpu: &Cpu) -
         let chunks = if nest.on_demand { nest.trips / nest.chunk.unwrap_or(1.0) } else { 0.0 };
         overheads.push(ResourceTime::new(
             "fork and join",
-            (fork + handover * (nest.reductions * team.threads)) * nest.entries + handover * (chunks / team.threads),
+            (fork + handover * (nest.reductions * team.threads)) * nest.entries
+                + handover * (chunks * HANDOVERS.max(1.0 / team.threads)),
         ));
     }
     // Threads take turns at a lock or at one atomic line, however many they are; over many lines they meet only by chance.

@@ -3,7 +3,7 @@
 use super::coalescing::lanes;
 use super::launch::{Kernel, thread_loops, width};
 use super::traffic::Traffic;
-use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, MULTIPLY, SELECT};
+use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, DIVIDE, GREATEST, LEAST, MULTIPLY, SELECT};
 use crate::machine::{Gpu, Unit};
 use crate::predict::nest::{Format, Loop, LoopId, OpKind, Program};
 use crate::units::Cycles;
@@ -65,8 +65,8 @@ impl Costing<'_> {
             (DIVIDE, _) => (&gpu.divide_single, &mut busy.special, 1.0),
             ("sqrt" | "rsqrt", _) => (&gpu.special, &mut busy.special, 1.0),
             (
-                ADD | MULTIPLY | COMPARE | SELECT | CONVERT | "fabs" | "fmin" | "fmax" | "fma" | "floor" | "ceil"
-                | "trunc" | "rint" | "copysign",
+                ADD | MULTIPLY | COMPARE | SELECT | CONVERT | GREATEST | LEAST | "fabs" | "fmin" | "fmax" | "fma"
+                | "floor" | "ceil" | "trunc" | "rint" | "copysign",
                 _,
             ) => {
                 if is_double {

@@ -82,6 +82,10 @@ impl Builder<'_> {
             match (self.role(step, starts_region), step.site()) {
                 (Some(role), Some(site)) => {
                     let home = self.open(site, place, role, &place.context)?;
+                    if let Step::Group(_, body) = step {
+                        self.program.loops[home].written_element =
+                            flow::marker(body).and_then(|marker| marker.argument(word::AT)).cloned();
+                    }
                     self.step(step, &Place { home, context: place.context.clone(), is_guarded: false })?;
                 }
                 _ => match step {

@@ -46,6 +46,8 @@ pub struct Loop {
     pub entries: f64,
     /// How often its body runs, in all.
     pub trips: f64,
+    /// For a task, the element that it writes, if no other of that array is among its dependences.
+    pub written_element: Option<Poly>,
     pub is_parallel: bool,
     pub is_simd: bool,
     /// Its length is a constant of the source.

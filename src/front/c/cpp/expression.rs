@@ -37,7 +37,9 @@ impl Converter<'_> {
             "condition_clause" => self.expression(self.field(node, "value")?)?,
             "raw_string_literal" | "user_defined_literal" => Expr::unknown(Type::Foreign, &at),
             "qualified_identifier" => {
-                let name = unqualified(self.text_of(node)).to_owned();
+                let qualified = super::last_qualified(self.text_of(node));
+                let name =
+                    if self.look_up(qualified).is_some() { qualified } else { unqualified(qualified) }.to_owned();
                 self.identifier_named(&name, &at)
                     .ok()
                     .filter(|_| !self.text_of(node).starts_with("std"))
@@ -82,10 +84,20 @@ impl Converter<'_> {
                 let defined = self
                     .member_call(left, &name, std::slice::from_ref(right), node)
                     .or_else(|| self.overloaded_call((None, name.clone()), None, &both(), node));
+                if operator == "=" && defined.is_none() && right.is_place() && self.holds_container(&left.ty) {
+                    let copy = left.clone().assign(None, right.clone());
+                    return Some(self.with_caveat("the copying of this object's vectors is left out", copy, node));
+                }
                 defined.or_else(|| (operator != "=").then(|| Expr::call(&name, both(), left.ty.clone(), &at)))
             }
             _ => None,
         }
+    }
+
+    fn holds_container(&self, ty: &Type) -> bool {
+        let Type::Record(id) = ty.element() else { return false };
+        self.cpp.containers.contains(id)
+            || self.linker.program.records[id.0].fields.iter().any(|field| self.holds_container(&field.ty))
     }
 
     fn new_object(&mut self, node: Node) -> Result<Expr> {

@@ -5,8 +5,8 @@ use tree_sitter::Node;
 use super::unqualified;
 use crate::error::{Error, Result};
 use crate::front::c::types::Declared;
-use crate::front::c::{Converter, Entity, named_children};
-use crate::ir::{Expr, ExprKind, Function, RecordId, Stmt, StmtKind, Storage, Type, Variable};
+use crate::front::c::{Converter, Entity, fields, named_children};
+use crate::ir::{Expr, ExprKind, Field, Function, RecordId, Stmt, StmtKind, Storage, Type, Variable};
 
 /// The name under which constructors are kept.
 const CONSTRUCTOR: &str = "constructor";
@@ -118,7 +118,12 @@ impl Converter<'_> {
                 converter.cpp.this = Some(Expr::new(ExprKind::Variable(parameters[0]), ty, &at));
             }
             parameters.extend(converter.parameters(list, definition)?);
-            let mut statements = converter.member_initialisers(definition)?;
+            let this = converter.cpp.this.clone().filter(|_| linked.starts_with(&format!("{CONSTRUCTOR}@")));
+            let defaults = this.map(|this| converter.member_defaults(&this.deref())).unwrap_or_default();
+            let statement =
+                |step: Expr| Stmt { kind: StmtKind::Evaluate(step), span: converter.span(declarator), at: at.clone() };
+            let mut statements: Vec<Stmt> = defaults.into_iter().map(statement).collect();
+            statements.extend(converter.member_initialisers(definition)?);
             statements.push(converter.statement(body)?);
             Ok(Stmt { kind: StmtKind::Block(statements), span: converter.span(body), at: at.clone() })
         });
@@ -150,6 +155,47 @@ impl Converter<'_> {
         Ok(())
     }
 
+    /// Keeps the initial values of a class's numbers, with those of its base and of the objects in it.
+    pub(super) fn note_member_defaults(&mut self, class: RecordId, specifier: Node, members: &[Node]) {
+        let inherited = self.base_class(specifier).and_then(|base| self.cpp.member_defaults.get(&base));
+        let mut defaults = inherited.cloned().unwrap_or_default();
+        for value in members
+            .iter()
+            .filter(|member| !self.is_qualified(**member, "static"))
+            .flat_map(|member| fields(*member, "default_value"))
+            .collect::<Vec<_>>()
+        {
+            let name = value.prev_named_sibling().map_or("", |name| self.text_of(name)).to_owned();
+            let Some(ty) = self.linker.program.records[class.0]
+                .fields
+                .iter()
+                .find(|field| field.name == name)
+                .map(|field| field.ty.clone())
+            else {
+                continue;
+            };
+            if ty.width().is_some() {
+                let initial = self.initialiser(value, &ty).unwrap_or_else(|_| Expr::unknown(ty, &self.at(value)));
+                defaults.push((name, initial));
+            }
+        }
+        let has_defaults =
+            |field: &Field| matches!(field.ty, Type::Record(id) if self.cpp.member_defaults.contains_key(&id));
+        if !defaults.is_empty() || self.linker.program.records[class.0].fields.iter().any(has_defaults) {
+            self.cpp.member_defaults.insert(class, defaults);
+        }
+    }
+
+    /// The assignments that give the members of `object` their initial values.
+    fn member_defaults(&self, object: &Expr) -> Vec<Expr> {
+        let Type::Record(class) = object.ty else { return Vec::new() };
+        let Some(own) = self.cpp.member_defaults.get(&class) else { return Vec::new() };
+        let member = |name: &str| self.member(object.clone(), name).ok();
+        let inner = self.linker.program.records[class.0].fields.iter().filter_map(|field| member(&field.name));
+        let assignments = own.iter().filter_map(|(name, value)| Some(member(name)?.assign(None, value.clone())));
+        inner.flat_map(|part| self.member_defaults(&part)).chain(assignments).collect()
+    }
+
     fn member_initialisers(&mut self, definition: Node) -> Result<Vec<Stmt>> {
         let lists = named_children(definition).into_iter().filter(|part| part.kind() == "field_initializer_list");
         let mut statements = Vec::new();
@@ -171,7 +217,7 @@ impl Converter<'_> {
 
     /// A member of the object that the current function belongs to.
     pub(in crate::front::c) fn own_field(&self, name: &str) -> Option<Expr> {
-        self.member(self.cpp.this.clone()?.deref(), name).ok()
+        self.member(self.cpp.this.clone()?.deref(), name).ok().filter(Expr::is_place)
     }
 
     pub(super) fn has_constructor(&self, class: RecordId) -> bool {
@@ -194,6 +240,9 @@ impl Converter<'_> {
         Ok(match arguments.pop() {
             Some(value) if arguments.is_empty() && !matches!(place.ty, Type::Foreign) => place.assign(None, value),
             None if place.ty.width().is_some() => place.assign(None, Expr::integer(0, &self.at(node))),
+            None if matches!(place.ty, Type::Record(id) if self.cpp.member_defaults.contains_key(&id)) => {
+                self.in_order(self.member_defaults(&place), Expr::unknown(Type::Void, &self.at(node)), node)
+            }
             last => {
                 Expr::new(ExprKind::Unknown(arguments.into_iter().chain(last).collect()), Type::Foreign, &self.at(node))
             }

@@ -1,7 +1,7 @@
 //! What C++ adds to C, as loop code uses it.
 //!
 //! A reference is a pointer, a member function takes `this` first, and a template is converted once for each set of
-//! arguments. Namespaces are flattened. The standard library's headers are not read: [`library`] stands in for them.
+//! arguments. Namespaces tell only variables apart. The standard library's headers are not read: [`library`] stands in for them.
 
 mod expression;
 mod function;
@@ -30,6 +30,10 @@ pub(super) struct State {
     class_names: HashMap<RecordId, String>,
     /// The records that stand for vectors and spans.
     containers: HashSet<RecordId>,
+    /// The numbers that the members of each class start with.
+    member_defaults: HashMap<RecordId, Vec<(String, Expr)>>,
+    /// The innermost namespace that is open.
+    namespace: Option<String>,
     this: Option<Expr>,
     pub returns_reference: bool,
 }
@@ -37,6 +41,11 @@ pub(super) struct State {
 /// The last part of `a::b::c`.
 pub(super) fn unqualified(name: &str) -> &str {
     name.rsplit("::").next().unwrap_or(name).trim()
+}
+
+/// The last two parts of `a::b::c`, under which a namespace's or a class's variable is also kept.
+fn last_qualified(name: &str) -> &str {
+    name.rmatch_indices("::").nth(1).map_or(name, |(place, _)| &name[place + 2..]).trim()
 }
 
 fn declares_function(declarator: Node) -> bool {
@@ -59,7 +68,9 @@ impl Converter<'_> {
             "namespace_definition" | "linkage_specification" => {
                 let body = self.field(item, "body")?;
                 let items = if body.kind() == "declaration_list" { named_children(body) } else { vec![body] };
-                self.nested(item, |converter| converter.items(&items))?;
+                let name =
+                    item.child_by_field_name("name").map_or("", |name| unqualified(self.text_of(name))).to_owned();
+                self.in_namespace(name, |converter| converter.nested(item, |converter| converter.items(&items)))?;
             }
             "alias_declaration" => {
                 let (name, ty) = (
@@ -70,13 +81,51 @@ impl Converter<'_> {
             }
             "template_declaration" => self.note_template(item)?,
             "function_definition" if self.is_cpp() => self.cpp_function(item, None)?,
-            "using_declaration"
-            | "namespace_alias_definition"
-            | "static_assert_declaration"
-            | "template_instantiation" => {}
+            "using_declaration" => {
+                let words = self.text_of(item).trim_end_matches(';').split_whitespace().collect::<Vec<_>>().join(" ");
+                self.use_names(words.trim_start_matches("using "));
+            }
+            "namespace_alias_definition" | "static_assert_declaration" | "template_instantiation" => {}
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Makes the variables that `using` names, or all those of a namespace, the ones that their short names stand for.
+    fn use_names(&mut self, named: &str) {
+        let prefix = named.strip_prefix("namespace ").map(|space| format!("{}::", unqualified(space)));
+        let is_named =
+            |key: &str| prefix.as_ref().map_or(key == last_qualified(named), |prefix| key.starts_with(prefix));
+        let found = self.scopes[0].iter().filter(|(key, _)| is_named(key));
+        for (name, entity) in
+            found.map(|(key, entity)| (unqualified(key).to_owned(), entity.clone())).collect::<Vec<_>>()
+        {
+            self.define(&name, entity);
+        }
+    }
+
+    /// Its names stay visible afterwards, unless they hid others.
+    fn in_namespace(&mut self, name: String, convert: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if name.is_empty() {
+            return convert(self);
+        }
+        let is_value = |(_, entity): &(&String, &Entity)| matches!(entity, Entity::Variable(_) | Entity::Constant(_));
+        let hidden: Vec<_> =
+            self.scopes[0].iter().filter(is_value).map(|(key, entity)| (key.clone(), entity.clone())).collect();
+        self.use_names(&format!("namespace {name}"));
+        let outer = self.cpp.namespace.replace(name);
+        convert(self)?;
+        self.cpp.namespace = outer;
+        self.scopes[0].extend(hidden);
+        Ok(())
+    }
+
+    /// `name` with the namespace that is open, for a variable outside functions.
+    pub(super) fn qualified(&self, name: &str) -> String {
+        match self.cpp.namespace.as_ref().filter(|_| self.scopes.len() == 1) {
+            Some(space) => format!("{space}::{name}"),
+            None => name.to_owned(),
+        }
     }
 
     /// Whether `member` takes room in its class. Types and constants among the members are declared here.
@@ -86,6 +135,9 @@ impl Converter<'_> {
             ("alias_declaration", ..) => drop(self.cpp_item(member)?),
             ("field_declaration", Some(name), Some(value)) if self.is_qualified(member, "static") => {
                 let (name, value) = (self.text_of(name).to_owned(), self.expression(value)?);
+                let class = member.parent().and_then(|body| body.parent()?.child_by_field_name("name"));
+                let qualified = format!("{}::{name}", class.map_or("", |class| self.text_of(class)));
+                self.scopes[0].insert(qualified, Entity::Constant(value.clone()));
                 self.define(&name, Entity::Constant(value));
             }
             ("field_declaration", declarator, _) => {
@@ -107,6 +159,7 @@ impl Converter<'_> {
         let name = specifier.child_by_field_name("name").map_or("", |name| self.text_of(name)).to_owned();
         self.cpp.class_names.insert(class, name + &self.cpp.instance);
         let members = specifier.child_by_field_name("body").map(named_children).unwrap_or_default();
+        self.note_member_defaults(class, specifier, &members);
         for member in &members {
             for declarator in
                 fields(*member, "declarator").into_iter().filter(|declarator| declares_function(*declarator))
@@ -115,7 +168,7 @@ impl Converter<'_> {
                 let declared = self.declarator(Some(declarator), base)?;
                 self.declare_overload(*member, &declared, Some(class))?;
                 if declared.name.starts_with('~')
-                    && ["for", "while"].iter().any(|word| self.text_of(*member).contains(word))
+                    && ["for", "while", "pragma"].iter().any(|word| self.text_of(*member).contains(word))
                 {
                     self.linker.program.records[class.0].caveat =
                         Some(("the work of this destructor is left out", self.at(*member)));
@@ -159,7 +212,10 @@ impl Converter<'_> {
             declared.ty = (**result).clone();
         }
         let is_constructed = matches!(declared.ty, Type::Record(id) if self.has_constructor(id))
-            && (list.is_some() || declared.initialiser.is_none());
+            && (list.is_some() || declared.initialiser.is_none())
+            || matches!(declared.ty, Type::Record(id) if self.cpp.member_defaults.contains_key(&id))
+                && list.is_none_or(|list| list.named_child_count() == 0)
+                && declared.initialiser.is_none_or(|value| is_list(&value));
         let copied = declared.initialiser.filter(|_| {
             !declared.is_reference
                 && list.is_none()

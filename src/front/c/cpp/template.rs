@@ -1,5 +1,6 @@
 //! Converts a template again for each set of its arguments.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use tree_sitter::Node;
@@ -47,15 +48,34 @@ impl Converter<'_> {
         Ok(arguments)
     }
 
-    /// The type that the parameter `name` has in a call with these arguments.
-    fn deduced(&self, name: &str, function: Node, arguments: &[Expr]) -> Option<Entity> {
+    /// The default of a template's parameter, given those before it.
+    fn default_argument(&mut self, parameter: Node, earlier: &HashMap<String, Entity>) -> Result<Option<Entity>> {
+        self.scoped(|converter| {
+            earlier.iter().for_each(|(name, entity)| converter.define(name, entity.clone()));
+            Ok(match ["default_type", "default_value"].map(|field| parameter.child_by_field_name(field)) {
+                [Some(ty), _] => converter
+                    .cpp_type(ty)?
+                    .or(converter.named_type(&converter.text_of(ty).split_whitespace().collect::<Vec<_>>(), 0))
+                    .map(Entity::Type),
+                [_, Some(value)] => Some(Entity::Constant(converter.expression(value)?)),
+                _ => None,
+            })
+        })
+    }
+
+    /// The type, or if `is_value` the array length, that the parameter `name` has in a call with these arguments.
+    fn deduced(&self, name: &str, is_value: bool, function: Node, arguments: &[Expr]) -> Option<Entity> {
         let declarators = std::iter::successors(Some(function), |node| {
             node.child_by_field_name("declarator").or(named_children(*node).pop())
         });
         let list = declarators.filter_map(|node| node.child_by_field_name("parameters")).next()?;
         named_children(list).into_iter().zip(arguments).find_map(|(parameter, argument)| {
             let specifier = self.text_of(parameter.child_by_field_name("type")?);
-            specifier.split(|mark: char| !mark.is_alphanumeric() && mark != '_').find(|word| *word == name)?;
+            let searched = if is_value { self.text_of(parameter) } else { specifier };
+            searched.split(|mark: char| !mark.is_alphanumeric() && mark != '_').find(|word| *word == name)?;
+            if is_value {
+                return self.elements(argument).map(|(_, length)| Entity::Constant(length));
+            }
             let declarator =
                 parameter.child_by_field_name("declarator").map_or("", |declarator| self.text_of(declarator));
             let ty = if specifier == name { argument.ty.clone() } else { self.elements(argument)?.0.deref().ty };
@@ -80,10 +100,14 @@ impl Converter<'_> {
         let Some((template, inner)) = template.and_then(|template| Some((template, subject(template)?))) else {
             return Ok(None);
         };
-        let (mut bound, mut instance) = (std::collections::HashMap::new(), String::new());
+        let (mut bound, mut instance) = (HashMap::new(), String::new());
         for (position, parameter) in named_children(self.field(template, "parameters")?).into_iter().enumerate() {
             let own = self.text[name_node(parameter).byte_range()].to_owned();
-            let Some(entity) = given.get(position).cloned().or_else(|| self.deduced(&own, inner, arguments)) else {
+            let is_value = parameter.kind().ends_with("parameter_declaration") && !parameter.kind().contains("type");
+            let known = given.get(position).cloned().or_else(|| self.deduced(&own, is_value, inner, arguments));
+            let Some(entity) =
+                known.map_or_else(|| self.default_argument(parameter, &bound), |known| Ok(Some(known)))?
+            else {
                 return Ok(None);
             };
             instance += &match &entity {

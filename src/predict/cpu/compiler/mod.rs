@@ -4,11 +4,11 @@ mod vectorising;
 
 use super::flags::Optimisation;
 use super::unrolling::{is_jammed, unrolls};
-use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, MULTIPLY, SELECT};
+use crate::aspen::vocabulary::{ADD, COMPARE, CONVERT, GREATEST, LEAST, MULTIPLY, SELECT};
 use crate::predict::nest::{Access, Format, Loop, LoopId, Op, OpKind, Program};
 
 /// Math functions that are one instruction, also on vectors.
-pub(super) const INSTRUCTIONS: [&str; 4] = ["fabs", "copysign", "fma", "nextafter"];
+pub(super) const INSTRUCTIONS: [&str; 6] = [GREATEST, LEAST, "fabs", "copysign", "fma", "nextafter"];
 /// Those that are one instruction when NaN and inexact results need no care.
 pub(super) const ROUNDINGS: [&str; 7] = ["floor", "ceil", "trunc", "rint", "nearbyint", "fmin", "fmax"];
 
@@ -293,7 +293,8 @@ impl Body<'_> {
                 .filter(|position| **position != last || !matches!(ops[last].kind, OpKind::Access(_)))
                 .map(|position| &ops[*position])
         };
-        let kinds: [&[&str]; 4] = [&[ADD, SELECT], &[MULTIPLY, SELECT], &["fmax", "fmin"], &[COMPARE, SELECT]];
+        let kinds: [&[&str]; 4] =
+            [&[ADD, SELECT], &[MULTIPLY, SELECT], &["fmax", "fmin", GREATEST, LEAST], &[COMPARE, SELECT]];
         let forks = |carrier: &usize| {
             steps().filter(|op| op.inputs.contains(carrier) && !is_named(op, &[SELECT])).nth(1).is_some()
         };

@@ -87,10 +87,9 @@ impl Body<'_> {
                     && !nest.ops[carry.from].inputs.iter().any(|input| is_floating(&nest.ops[*input]))
         };
         let is_sum = |carry: &Carry| {
-            nest.ops[carry.to + 1..=carry.from.max(carry.to)]
-                .iter()
-                .filter(|op| op.inputs.contains(&carry.to))
-                .all(|op| is_named(op, &[ADD]))
+            let users =
+                || nest.ops[carry.to + 1..=carry.from.max(carry.to)].iter().filter(|op| op.inputs.contains(&carry.to));
+            users().all(|op| is_named(op, &[ADD, SELECT])) && users().any(|op| is_named(op, &[ADD]))
         };
         let recurrence = compiled.carries.iter().find(|carry| {
             !(carry.is_reduction && (may_reorder(carry) || is_sum(carry))) && (carry.trips as f64) < self.lanes()
