@@ -212,7 +212,7 @@ impl Converter<'_> {
             (None, Some(kind)) => self.kind_value(kind)?,
             _ => None,
         };
-        if kind.is_some() && bytes.is_none() {
+        if kind.is_some() && bytes.is_none() && !["integer", "logical"].contains(&word.as_str()) {
             self.warn(syntax, "this kind is not known from the files given, so it is taken as the default one");
         }
         let bytes = bytes.filter(|bytes| *bytes > 0).unwrap_or(if word.starts_with("double") { 8 } else { 4 });
