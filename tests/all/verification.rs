@@ -149,3 +149,13 @@ fn what_may_differ_in_a_correct_program_is_not_compared() {
     let source = "#include <omp.h>\n#include <unistd.h>\ndouble a[1000], parts[64];\nint main(void) { a[0] = getpid();\n#pragma omp parallel\n{ int own = omp_get_thread_num();\n#pragma omp for\nfor (int i = 1; i < 1000; i++) parts[own] += a[i] = i; } }";
     assert_eq!(Folder::with("k.c", source).json(&format!("verify k.c {QUICKLY}"))["points"][0]["results_match"], true);
 }
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_fortran_procedure_that_declares_device_data_runs_on_the_host() {
+    let source = "subroutine s(x)\nreal(8) x(99)\n!$acc declare copy(x)\n!$acc parallel loop\ndo i = 1, 99\nx(i) = i\nend do\nend\nprogram p\nreal(8) a(99)\ncall s(a)\nprint *, sum(a)\nend";
+    assert_eq!(
+        Folder::with("p.f90", source).json(&format!("verify p.f90 {QUICKLY}"))["points"][0]["values_compared"],
+        99
+    );
+}

@@ -88,17 +88,24 @@ impl Converter<'_> {
             .get(unit.node.start_position().row..end.row)
             .filter(|_| !is_construct)
             .unwrap_or_default();
-        for line in lines.iter().filter(|line| line.code.trim().is_empty()) {
-            let Some(text) = line.directive.as_ref().filter(|text| {
+        let mut start = unit.node.start_byte() - unit.node.start_position().column;
+        for line in lines {
+            let span = crate::ir::Span { start, end: start + line.code.len(), ..unit.span() };
+            start = span.end + 1;
+            let Some(text) = line.directive.as_ref().filter(|_| line.code.trim().is_empty()).filter(|text| {
                 ["accdeclare", "ompdeclaretarget", "omprequires"].iter().any(|name| squeezed(text).starts_with(name))
             }) else {
                 continue;
             };
             if let Some(Pragma::Parallel(directive)) =
-                directive::read(text, unit.span(), &line.at, self)?.map(|line| line.pragma)
+                directive::read(text, span, &line.at, self)?.map(|line| line.pragma)
             {
                 self.resident.extend(directive.mappings.iter().filter_map(|mapping| mapping.data.root_variable()));
-                self.scopes[self.scope].prologue.push(unit.statement(StmtKind::Directed(directive, None)));
+                self.scopes[self.scope].prologue.push(Stmt {
+                    kind: StmtKind::Directed(directive, None),
+                    span,
+                    at: line.at.clone(),
+                });
             }
         }
         Ok(())
