@@ -39,6 +39,11 @@ struct Annotator<'a> {
 /// Each source file with its directives added.
 pub fn annotated_sources(extraction: &Extraction, settings: &Settings) -> Result<Vec<(PathBuf, String)>> {
     let units = &extraction.program.units;
+    if let Some(unit) = units.iter().find(|unit| unit.language == crate::ir::Language::Fortran) {
+        return Err(Error::new("mode 1 writes `#pragma` lines, which Fortran lacks")
+            .at(&Location::of_file(&unit.path))
+            .help("save the model instead, without --mode"));
+    }
     let texts = units.iter().map(|unit| crate::files::read_text(&unit.path)).collect::<Result<Vec<_>>>()?;
     let lines = units
         .iter()

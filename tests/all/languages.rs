@@ -229,6 +229,19 @@ fn fortran_allocations_move_and_stay_on_the_device() {
 }
 
 #[test]
+fn fortran_names_and_bounds_mean_what_they_do_to_a_compiler() {
+    let modules = "module a\ninteger :: n = 10\nend module\nmodule b\nprivate\ninteger :: n = 99\nend module\nmodule c\ninteger :: n = 99\nend module\n";
+    let program = |uses: &str, declarations: &str, statements: &str| {
+        whole("p.f90", &format!("{modules}program p\n{uses}\nreal(8) x(99)\n{declarations}\n{statements}\nend"), "")
+    };
+    let double = "x(:n) = 2 * x(:n)";
+    assert_eq!(program("use a\nuse b\nuse c, other => n", "", double), [10.0, 80.0, 0.0]);
+    assert_eq!(program("", "enum, bind(c)\nenumerator :: m = 9, n\nend enum", double), [10.0, 80.0, 0.0]);
+    assert_eq!(program("", "integer :: ends(1) = [10]", "x(:ends(1)) = 2 * x(:10)"), [10.0, 84.0, 0.0]);
+    assert_eq!(program("", "common /Block/ x", "!$acc enter data copyin(/BLOCK/)"), [0.0, 0.0, 792.0]);
+}
+
+#[test]
 fn storage_that_is_not_followed_is_listed() {
     for (file, source, words) in [
         ("p.f90", "program p\nequivalence (n, m)\nn = 3\nend", "equivalent"),
@@ -259,6 +272,32 @@ fn cpp_sizes_come_from_defaults_deduction_and_the_right_scope() {
         ),
         ("struct A { static const int n = 10; }; struct B { static const int n = 99; };".to_owned(), each("A::n")),
         ("namespace a { const int n = 10; } namespace b { const int n = 99; }".to_owned(), each("a::n")),
+        (
+            format!("struct A {{ static int n; void f() {{ {} }} }}; int A::n = 10;", each("n")),
+            "A a; a.f();".to_owned(),
+        ),
+        (
+            format!("struct A {{ static void f() {{}} }}; struct B {{ static void f() {{ {} }} }};", each("10")),
+            "A::f(); B::f();".to_owned(),
+        ),
+        (
+            format!("struct B {{ void f() {{ {} }} }}; struct D : B {{ void f() {{ B::f(); }} }};", each("10")),
+            "D x; x.f();".to_owned(),
+        ),
+        ("int n = 10;".to_owned(), format!("int n = 99; {}", each("::n"))),
+        (
+            "namespace a { typedef double T; } namespace b { typedef float T; }".to_owned(),
+            format!("a::T d[99]; {}", each("10")),
+        ),
+        (
+            "#include <vector>".to_owned(),
+            "std::vector<double> v(10); for (std::vector<double>::iterator p = v.begin(); p != v.end(); ++p) *p *= 2;"
+                .to_owned(),
+        ),
+        (
+            "struct V { double x; V &operator*=(double s) { x *= s; return *this; } };".to_owned(),
+            format!("V d[99]; {}", each("10")),
+        ),
         ("int n = 10; namespace b { int n = 99; }".to_owned(), each("n")),
         ("struct A { int n = 10; }; A global;".to_owned(), each("global.n")),
         ("struct A { int m = 4, n{9}; A(int k) : n(k) {} };".to_owned(), format!("A a(6); {}", each("a.m + a.n"))),

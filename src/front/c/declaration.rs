@@ -195,7 +195,7 @@ impl Converter<'_> {
     }
 
     /// Declares a variable that outlives calls, as the one of the same name where there is one.
-    fn link_variable(&mut self, variable: Variable, is_shared: bool) -> VarId {
+    pub(super) fn link_variable(&mut self, variable: Variable, is_shared: bool) -> VarId {
         let key = self.qualified(&variable.name);
         let earlier = match self.scopes[0].get(&key) {
             Some(Entity::Variable(id)) if is_shared || self.scopes.len() == 1 => Some(*id),

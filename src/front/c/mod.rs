@@ -224,7 +224,7 @@ impl Converter<'_> {
     fn define(&mut self, name: &str, entity: Entity) {
         let qualified = self.qualified(name);
         if let Some(scope) = self.scopes.last_mut() {
-            if qualified != name && matches!(entity, Entity::Variable(_) | Entity::Constant(_)) {
+            if qualified != name && !matches!(entity, Entity::Function(..)) {
                 scope.insert(qualified, entity.clone());
             }
             scope.insert(name.to_owned(), entity);

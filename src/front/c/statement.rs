@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::{Converter, named_children};
 use crate::error::{Error, Result};
 use crate::front::directive::Pragma;
-use crate::ir::{Loop, Section, Span, Stmt, StmtKind};
+use crate::ir::{Expr, ExprKind, Loop, Section, Span, Stmt, StmtKind};
 
 impl Converter<'_> {
     /// A statement in a place that takes just one.
@@ -85,7 +85,11 @@ impl Converter<'_> {
                 return self.statements(&inner[inner.len() - 1..], node.start_byte());
             }
             "expression_statement" => match inner.first() {
-                Some(expression) => StmtKind::Evaluate(self.expression(*expression)?),
+                Some(expression) => StmtKind::Evaluate(match self.expression(*expression)? {
+                    // A reference that a call returns is not read unless it is used.
+                    Expr { kind: ExprKind::Deref(call), .. } if matches!(call.kind, ExprKind::Call(..)) => *call,
+                    other => other,
+                }),
                 None => StmtKind::Block(Vec::new()),
             },
             "if_statement" => {

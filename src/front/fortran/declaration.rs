@@ -136,15 +136,25 @@ impl Converter<'_> {
                         .children()
                         .into_iter()
                         .filter(|member| matches!(member.kind(), "identifier" | "sized_declarator"));
-                    members.enumerate().for_each(|(position, member)| {
-                        describe(names, member).common = Some(format!("/{block}/{position}"))
-                    });
+                    let known = self.scopes[self.scope].commons.entry(format!("/{block}/")).or_default();
+                    for member in members {
+                        describe(names, member).common = Some(format!("/{block}/{}", known.len()));
+                        known.push(member.keyword());
+                    }
                 }
             }
             "data_statement" => {
                 let is_array = |name: &str| names.get(name).is_some_and(|known| !known.dimensions.is_empty());
                 for (name, values) in super::data::initialised(statement, &is_array) {
                     describe(names, name).data = Some(values);
+                }
+            }
+            "enum" => {
+                let mut next = Expr::integer(0, &statement.at());
+                for item in statement.all("enumerator_statement").into_iter().flat_map(Syntax::children) {
+                    let value = item.field("right").map_or(Ok(next), |value| self.scalar(value))?;
+                    next = value.clone().binary(BinaryOp::Add, Expr::integer(1, &item.at()));
+                    self.define(&item.keyword(), Entity::Constant(value));
                 }
             }
             "equivalence_statement" => self.warn(statement, "names that are equivalent are taken as separate storage"),

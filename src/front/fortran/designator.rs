@@ -107,7 +107,15 @@ impl Converter<'_> {
     pub(super) fn for_each_element(&mut self, extents: &[Expr], body: Stmt, syntax: Syntax) -> Stmt {
         extents.iter().enumerate().fold(body, |body, (axis, extent)| {
             let counter = self.counter(axis, &syntax.at());
-            syntax.statement(StmtKind::Loop(Box::new(Loop::counting(counter, extent.clone(), body))))
+            let mut has_work = false;
+            extent.for_each(&mut |part| has_work |= matches!(part.kind, ExprKind::Element(..)));
+            let end = if has_work { self.temporary(&Type::LONG, &syntax.at()) } else { extent.clone() };
+            let mut nest = Loop::counting(counter, end.clone(), body);
+            if has_work {
+                let once = syntax.evaluation(end.assign(None, extent.clone()));
+                nest.start = Some(syntax.statement(StmtKind::Block([once].into_iter().chain(nest.start).collect())));
+            }
+            syntax.statement(StmtKind::Loop(Box::new(nest)))
         })
     }
 

@@ -47,7 +47,7 @@ impl Converter<'_> {
             return Ok(None);
         }
         let (start, following) = (syntax.line_span(), *rest);
-        let Some(line) = directive::read(text, start, &syntax.at(), self)? else { return Ok(None) };
+        let Some(line) = directive::read(&self.with_members(text), start, &syntax.at(), self)? else { return Ok(None) };
         let is_loop = matches!(&line.pragma, Pragma::Parallel(directive) if directive.sharing.is_some());
         let is_single = is_loop
             || matches!(&line.pragma, Pragma::Parallel(directive) if directive.construct == Construct::Atomic && !opener.contains("capture"));
@@ -98,7 +98,7 @@ impl Converter<'_> {
                 continue;
             };
             if let Some(Pragma::Parallel(directive)) =
-                directive::read(text, span, &line.at, self)?.map(|line| line.pragma)
+                directive::read(&self.with_members(text), span, &line.at, self)?.map(|line| line.pragma)
             {
                 self.resident.extend(directive.mappings.iter().filter_map(|mapping| mapping.data.root_variable()));
                 self.scopes[self.scope].prologue.push(Stmt {
@@ -109,6 +109,15 @@ impl Converter<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The text of a directive with the members of each common block in place of its name.
+    fn with_members(&self, text: &str) -> String {
+        let blocks = self.visible().flat_map(|scope| &scope.commons).filter(|(block, _)| block.len() > 2);
+        blocks.fold(text.to_owned(), |text, (block, members)| match text.to_lowercase() {
+            lower if lower.contains(block) => lower.replace(block, &members.join(", ")),
+            _ => text,
+        })
     }
 
     /// Parses `text` as an expression and gives it to `convert`.

@@ -80,6 +80,10 @@ struct Scope {
     names: HashMap<String, Entity>,
     /// The type of undeclared names, by first letter.
     implicit: HashMap<char, Type>,
+    /// The names that a module keeps to itself.
+    private: Vec<String>,
+    /// The members of each common block.
+    commons: HashMap<String, Vec<String>>,
     /// It uses a module or header that is not among the files.
     has_foreign_names: bool,
     /// What its declarations do each time that it is entered.

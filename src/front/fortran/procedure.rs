@@ -1,6 +1,6 @@
 //! Declares modules and procedures, then converts their bodies.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Converter, Entity, Syntax};
 use crate::error::{Error, Result};
@@ -74,6 +74,27 @@ fn written_names(unit: Syntax) -> HashSet<String> {
     names
 }
 
+/// Whether `module` is private unless it says otherwise, and the names that it calls public (true) or private.
+fn access(module: Syntax) -> (bool, HashMap<String, bool>) {
+    let (mut is_private, mut stated) = (false, HashMap::new());
+    for statement in module.children() {
+        let (marks, names) = match statement.kind() {
+            "public_statement" | "private_statement" => (vec![statement], statement.children()),
+            "variable_declaration" => (statement.all("type_qualifier"), statement.fields("declarator")),
+            "derived_type_definition" => {
+                let heading = statement.child(0).unwrap_or(statement);
+                (heading.children(), heading.all("type_name"))
+            }
+            _ => continue,
+        };
+        is_private |= statement.kind() == "private_statement" && names.is_empty();
+        for word in marks.into_iter().map(Syntax::keyword).filter(|word| word == "public" || word == "private") {
+            stated.extend(names.iter().map(|name| (name.keyword(), word == "public")));
+        }
+    }
+    (is_private, stated)
+}
+
 impl<'a> Converter<'a> {
     pub(super) fn program_units(&mut self, units: &[Syntax<'a>]) -> Result<()> {
         let modules: Vec<_> =
@@ -104,6 +125,14 @@ impl<'a> Converter<'a> {
                 this.linker.program.startup.extend(prologue);
                 this.declare_procedures(&unit.find("internal_procedures").map(Syntax::children).unwrap_or_default())
             })?;
+            let (is_private, stated) = access(unit);
+            let own = &mut self.scopes[scope];
+            own.private = own
+                .names
+                .keys()
+                .filter(|name| stated.get(*name).map_or(is_private, |is_public| !is_public))
+                .cloned()
+                .collect();
         }
         Ok(self.modules.get(name).copied())
     }
@@ -122,7 +151,11 @@ impl<'a> Converter<'a> {
         self.scopes[self.scope].has_foreign_names |= self.scopes[used].has_foreign_names;
         let (offered, only) = (self.scopes[used].names.clone(), statement.find("included_items"));
         if only.is_none() {
-            self.scopes[self.scope].names.extend(offered.clone());
+            let renamed = statement.all("use_alias").into_iter().filter_map(|alias| Some(alias.child(1).ok()?.name()));
+            let hidden: HashSet<String> = renamed.chain(self.scopes[used].private.iter().cloned()).collect();
+            self.scopes[self.scope]
+                .names
+                .extend(offered.clone().into_iter().filter(|(name, _)| !hidden.contains(name)));
         }
         for item in only.unwrap_or(statement).children().into_iter().filter(|item| item.kind() != "module_name") {
             let (local, remote) =

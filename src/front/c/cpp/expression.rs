@@ -36,6 +36,13 @@ impl Converter<'_> {
             "this" => self.cpp.this.clone().ok_or_else(|| self.unsupported(node))?,
             "condition_clause" => self.expression(self.field(node, "value")?)?,
             "raw_string_literal" | "user_defined_literal" => Expr::unknown(Type::Foreign, &at),
+            "qualified_identifier" if self.text_of(node).rfind("::") == Some(0) => {
+                let (inner, this) = (self.scopes.split_off(1), self.cpp.this.take());
+                let global = self.identifier_named(&self.text_of(node)[2..].trim().to_owned(), &at);
+                self.scopes.extend(inner);
+                self.cpp.this = this;
+                global?
+            }
             "qualified_identifier" => {
                 let qualified = super::last_qualified(self.text_of(node));
                 let name =
@@ -152,7 +159,9 @@ impl Converter<'_> {
             };
         }
         let is_standard = self.text_of(callee).starts_with("std::");
+        let mut class = None;
         while callee.kind() == "qualified_identifier" {
+            class = self.scope_type(callee)?;
             callee = self.field(callee, "name")?;
         }
         let (name, given) = (
@@ -165,7 +174,12 @@ impl Converter<'_> {
         {
             return self.indirect_call(callee, arguments);
         }
-        if let ("make_unique", [Entity::Type(Type::Array(element, _))], [count]) =
+        let this = self.cpp.this.clone().unwrap_or(Expr::integer(0, &at));
+        if let Some(Type::Record(id)) = class
+            && let Some(call) = self.overloaded_call((Some(id), name.clone()), Some(this), &arguments, node)
+        {
+            return Ok(call);
+        } else if let ("make_unique", [Entity::Type(Type::Array(element, _))], [count]) =
             (name.as_str(), &given[..], &arguments[..])
         {
             return Ok(self.allocation(element, count.clone(), node));
@@ -190,21 +204,8 @@ impl Converter<'_> {
         if !is_standard {
             let member =
                 self.cpp.this.clone().and_then(|this| self.member_call(&this.deref(), &name, &arguments, node));
-            let static_member = || {
-                self.cpp
-                    .overloads
-                    .keys()
-                    .filter(|(class, own)| class.is_some() && *own == name)
-                    .min_by_key(|(class, _)| class.map(|id| id.0))
-                    .cloned()
-            };
             let own = member.or_else(|| {
                 self.overloaded_call((None, name.clone()), None, &arguments, node).filter(|_| given.is_empty())
-            });
-            let own = own.or_else(|| {
-                static_member()
-                    .filter(|_| callee.parent().is_some_and(|parent| parent.kind() == "qualified_identifier"))
-                    .and_then(|key| self.overloaded_call(key, Some(Expr::integer(0, &at)), &arguments, node))
             });
             if let Some(call) =
                 own.map_or_else(|| self.template_call(&name, &given, &arguments, node), |call| Ok(Some(call)))?

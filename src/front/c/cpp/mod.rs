@@ -1,7 +1,7 @@
 //! What C++ adds to C, as loop code uses it.
 //!
 //! A reference is a pointer, a member function takes `this` first, and a template is converted once for each set of
-//! arguments. Namespaces tell only variables apart. The standard library's headers are not read: [`library`] stands in for them.
+//! arguments. Namespaces tell variables and types apart, but not functions. The standard library's headers are not read: [`library`] stands in for them.
 
 mod expression;
 mod function;
@@ -109,7 +109,7 @@ impl Converter<'_> {
         if name.is_empty() {
             return convert(self);
         }
-        let is_value = |(_, entity): &(&String, &Entity)| matches!(entity, Entity::Variable(_) | Entity::Constant(_));
+        let is_value = |(_, entity): &(&String, &Entity)| !matches!(entity, Entity::Function(..));
         let hidden: Vec<_> =
             self.scopes[0].iter().filter(is_value).map(|(key, entity)| (key.clone(), entity.clone())).collect();
         self.use_names(&format!("namespace {name}"));
@@ -122,7 +122,7 @@ impl Converter<'_> {
 
     /// `name` with the namespace that is open, for a variable outside functions.
     pub(super) fn qualified(&self, name: &str) -> String {
-        match self.cpp.namespace.as_ref().filter(|_| self.scopes.len() == 1) {
+        match self.cpp.namespace.as_ref().filter(|_| self.scopes.len() == 1 && !name.contains("::")) {
             Some(space) => format!("{space}::{name}"),
             None => name.to_owned(),
         }
@@ -130,15 +130,35 @@ impl Converter<'_> {
 
     /// Whether `member` takes room in its class. Types and constants among the members are declared here.
     pub(super) fn is_data_member(&mut self, member: Node) -> Result<bool> {
+        let class = member.parent().and_then(|body| body.parent()?.child_by_field_name("name"));
+        let class = class.map_or("", |class| self.text_of(class)).to_owned();
+        let in_class = |name: &str| format!("{class}::{name}");
         match (member.kind(), member.child_by_field_name("declarator"), member.child_by_field_name("default_value")) {
-            ("type_definition", ..) => drop(self.declaration(member)?),
-            ("alias_declaration", ..) => drop(self.cpp_item(member)?),
+            ("type_definition" | "alias_declaration", declarator, _) => {
+                if !self.cpp_item(member)? {
+                    self.declaration(member)?;
+                }
+                let name = declarator.or(member.child_by_field_name("name")).map_or("", |name| self.word_of(name));
+                let alias = self.look_up(name).cloned().map(|entity| (in_class(name), entity));
+                self.scopes[0].extend(alias);
+            }
             ("field_declaration", Some(name), Some(value)) if self.is_qualified(member, "static") => {
                 let (name, value) = (self.text_of(name).to_owned(), self.expression(value)?);
-                let class = member.parent().and_then(|body| body.parent()?.child_by_field_name("name"));
-                let qualified = format!("{}::{name}", class.map_or("", |class| self.text_of(class)));
-                self.scopes[0].insert(qualified, Entity::Constant(value.clone()));
+                self.scopes[0].insert(in_class(&name), Entity::Constant(value.clone()));
                 self.define(&name, Entity::Constant(value));
+            }
+            ("field_declaration", Some(first), None)
+                if self.is_qualified(member, "static") && !declares_function(first) =>
+            {
+                let base = self.base_type(member)?;
+                for declarator in fields(member, "declarator") {
+                    let declared = self.declarator(Some(declarator), base.clone())?;
+                    let variable =
+                        Variable::new(&in_class(&declared.name), declared.ty, Storage::External, &self.at(member));
+                    let id = self.link_variable(variable, true);
+                    self.scopes[0].insert(in_class(&declared.name), Entity::Variable(id));
+                    self.scopes[0].entry(declared.name).or_insert(Entity::Variable(id));
+                }
             }
             ("field_declaration", declarator, _) => {
                 return Ok(!self.is_qualified(member, "static") && !declarator.is_some_and(declares_function));
@@ -157,7 +177,15 @@ impl Converter<'_> {
     /// Declares the member functions of a complete class, then converts those that it defines.
     pub(super) fn member_functions(&mut self, class: RecordId, specifier: Node) -> Result<()> {
         let name = specifier.child_by_field_name("name").map_or("", |name| self.text_of(name)).to_owned();
-        self.cpp.class_names.insert(class, name + &self.cpp.instance);
+        self.cpp.class_names.insert(class, self.qualified(&name) + &self.cpp.instance);
+        let bases = named_children(specifier)
+            .into_iter()
+            .filter(|part| part.kind() == "base_class_clause")
+            .flat_map(named_children);
+        if let Some(second) = bases.filter(|part| !part.kind().ends_with("_specifier")).nth(1) {
+            self.linker.program.records[class.0].caveat =
+                Some(("only the first base of this class is followed", self.at(second)));
+        }
         let members = specifier.child_by_field_name("body").map(named_children).unwrap_or_default();
         self.note_member_defaults(class, specifier, &members);
         for member in &members {
@@ -192,13 +220,40 @@ impl Converter<'_> {
     pub(super) fn cpp_type(&mut self, specifier: Node) -> Result<Option<Type>> {
         Ok(match specifier.kind() {
             _ if !self.is_cpp() => None,
-            "qualified_identifier" => self.cpp_type(self.field(specifier, "name")?)?.or(Some(Type::Foreign)),
+            "qualified_identifier" => match self.member_type(specifier)? {
+                None => self.cpp_type(self.field(specifier, "name")?)?.or(Some(Type::Foreign)),
+                member => member,
+            },
+            "dependent_type" => self.cpp_type(named_children(specifier)[0])?.or(Some(Type::Foreign)),
             "template_type" => Some(self.template_type(specifier)?),
             "type_identifier" => Some(self.named_type(&[self.word_of(specifier)], 0).unwrap_or(Type::Foreign)),
-            "placeholder_type_specifier" | "dependent_type" => Some(Type::Foreign),
+            "placeholder_type_specifier" => Some(Type::Foreign),
             "decltype" => Some(self.expression(named_children(specifier)[0])?.ty),
             _ => None,
         })
+    }
+
+    /// The type that the `a` of `a::b` names, if it names one.
+    fn scope_type(&mut self, qualified: Node) -> Result<Option<Type>> {
+        Ok(match qualified.child_by_field_name("scope") {
+            Some(scope) if scope.kind() == "template_type" => Some(self.template_type(scope)?),
+            scope => scope.and_then(|scope| self.named_type(&[self.word_of(scope)], 0)),
+        })
+    }
+
+    /// The type that `a::b` names in a container, a class or a namespace.
+    fn member_type(&mut self, qualified: Node) -> Result<Option<Type>> {
+        if let Some(Entity::Type(ty)) = self.look_up(last_qualified(self.text_of(qualified))) {
+            return Ok(Some(ty.clone()));
+        }
+        let holder = self.scope_type(qualified)?.map(|ty| Expr::unknown(ty, &self.at(qualified)));
+        let element = holder.and_then(|holder| self.elements(&holder)?.0.ty.target().cloned());
+        Ok(element.and_then(|element| match self.text_of(qualified.child_by_field_name("name")?) {
+            "iterator" | "const_iterator" | "pointer" | "const_pointer" => Some(element.pointer()),
+            "value_type" => Some(element),
+            "size_type" | "difference_type" => Some(Type::LONG),
+            _ => None,
+        }))
     }
 
     /// The statements of a declaration with `auto`, a reference or a constructor; `None` for one as in C.
