@@ -37,8 +37,9 @@ impl Converter<'_> {
             "condition_clause" => self.expression(self.field(node, "value")?)?,
             "raw_string_literal" | "user_defined_literal" => Expr::unknown(Type::Foreign, &at),
             "qualified_identifier" if self.text_of(node).rfind("::") == Some(0) => {
+                let name = unqualified(self.text_of(node)).to_owned();
                 let (inner, this) = (self.scopes.split_off(1), self.cpp.this.take());
-                let global = self.identifier_named(&self.text_of(node)[2..].trim().to_owned(), &at);
+                let global = self.identifier_named(&name, &at);
                 self.scopes.extend(inner);
                 self.cpp.this = this;
                 global?
