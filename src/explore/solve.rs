@@ -8,8 +8,7 @@ use super::{Study, in_parallel};
 use crate::error::{Error, Result};
 use crate::flow::{Evaluator, Symbolic};
 use crate::units::{Bytes, Seconds};
-use crate::vary::Key;
-use crate::vary::KeyKind;
+use crate::vary::{Key, KeyKind};
 
 /// No search goes beyond this size.
 pub const LARGEST_SIZE: i64 = 1 << 50;

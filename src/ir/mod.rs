@@ -236,6 +236,16 @@ impl Program {
         &self.variables[id.0]
     }
 
+    /// Each function whose body could be read, with that body.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = (&Function, &Stmt)> {
+        self.functions.values().filter_map(|function| Some((function, function.body.as_ref().ok()?)))
+    }
+
+    /// Those bodies alone.
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = &Stmt> {
+        self.definitions().map(|(_, body)| body)
+    }
+
     /// The text that `span` covers.
     pub fn text(&self, span: Span) -> &str {
         &self.units[span.unit].text[span.start..span.end]

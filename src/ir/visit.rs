@@ -89,4 +89,11 @@ impl Expr {
         }
         self.operands().into_iter().for_each(|operand| operand.for_each(visit));
     }
+
+    /// Whether `test` holds for it or an expression inside it.
+    pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        let mut found = false;
+        self.for_each(&mut |inner| found = found || test(inner));
+        found
+    }
 }

@@ -51,8 +51,7 @@ fn reaches_directive<'p>(program: &'p Program, function: &'p Function, seen: &mu
 
 /// Fails where `size` may take another value between two directives that share data.
 pub(super) fn check(program: &Program, size: &str) -> Result<()> {
-    let bodies: Vec<(&Function, &Stmt)> =
-        program.functions.values().filter_map(|function| Some((function, function.body.as_ref().ok()?))).collect();
+    let bodies: Vec<(&Function, &Stmt)> = program.definitions().collect();
     let holders: Vec<&(&Function, &Stmt)> =
         bodies.iter().filter(|(_, body)| !directives(body, keeps_data).is_empty()).collect();
     let is_lasting = holders.iter().any(|(_, body)| !directives(body, outlives_its_function).is_empty());

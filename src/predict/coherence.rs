@@ -92,17 +92,11 @@ pub(super) fn faults(
         fault("missing", at, *array, message, Seconds(0.0))
     });
     // An array that the device uses and no transfer names may be another name for those that it seems not to use.
-    let is_moved = |array: usize| {
-        program
-            .loops
-            .iter()
-            .flat_map(|nest| &nest.items)
-            .any(|item| matches!(item, Item::Transfer(transfer) if transfer.array == Some(array)))
-    };
+    let transferred = |item: &Item| if let Item::Transfer(transfer) = item { transfer.array } else { None };
+    let moved: BTreeSet<usize> = program.loops.iter().flat_map(|nest| &nest.items).filter_map(transferred).collect();
     let used: BTreeSet<usize> =
         program.accesses.iter().filter(|access| is_offloaded[access.home]).map(|access| access.array).collect();
-    let has_alias =
-        !walk.redundant.is_empty() && used.iter().any(|array| !program.arrays[*array].is_fresh && !is_moved(*array));
+    let has_alias = used.difference(&moved).any(|array| !program.arrays[*array].is_fresh);
     let is_certain = |(transfer, ..): &&(&Transfer, f64, &str)| {
         !has_alias || transfer.array.is_some_and(|array| used.contains(&array))
     };

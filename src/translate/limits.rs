@@ -24,16 +24,12 @@ const DEVICE_ROUTINES: [&str; 15] = [
     "stream",
 ];
 
-fn bodies(program: &Program) -> impl Iterator<Item = &Stmt> {
-    program.functions.values().filter_map(|function| function.body.as_ref().ok())
-}
-
 /// Fails at the first call of such a routine of one of `apis`.
 pub(crate) fn check_calls(program: &Program, apis: &[Api]) -> Result<()> {
     let prefixes: Vec<&str> =
         apis.iter().map(|api| if *api == Api::OpenAcc { "acc_" } else { "omp_target_" }).collect();
     let mut found = Ok(());
-    for body in bodies(program) {
+    for body in program.bodies() {
         body.for_each_expr(&mut |expr| {
             let ExprKind::Function(linked) = &expr.kind else { return };
             let name = library::plain_name(linked);

@@ -15,7 +15,7 @@ use crate::ir::{
 /// Every statement of the program by its text; of those that share one, the outermost.
 pub fn statements_by_span(program: &Program) -> HashMap<Span, &Stmt> {
     let mut found = HashMap::new();
-    for body in bodies(program) {
+    for body in program.bodies() {
         body.for_each(&mut |statement| {
             found.entry(statement.span).or_insert(statement);
         });
@@ -51,7 +51,9 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
             && !words.iter().any(|word| matches!(word.to_lowercase().as_str(), "target" | "requires"))
     };
     directive_lines(program).filter(|line| !is_for_host(line)).for_each(|line| edits.replace(line, "\n"));
-    bodies(program).for_each(|body| strip_device_code(program, body, &mut Vec::new(), &mut HashMap::new(), &mut edits));
+    program
+        .bodies()
+        .for_each(|body| strip_device_code(program, body, &mut Vec::new(), &mut HashMap::new(), &mut edits));
     for (span, directive) in plans(extraction)? {
         match program.units[span.unit].language {
             Language::Fortran => {
@@ -63,17 +65,14 @@ pub fn to_host_openmp(extraction: &Extraction) -> Result<Edits> {
     Ok(edits)
 }
 
-fn bodies(program: &Program) -> impl Iterator<Item = &Stmt> {
-    program.functions.values().filter_map(|function| function.body.as_ref().ok())
-}
-
 /// The OpenMP directive for each loop that gets one, by its text.
 pub(super) type Plans = BTreeMap<Span, String>;
 
 /// Those of the loops in device regions.
 pub(super) fn plans(extraction: &Extraction) -> Result<Plans> {
     let (program, mut governing) = (extraction.program, HashMap::new());
-    bodies(program)
+    program
+        .bodies()
         .for_each(|body| strip_device_code(program, body, &mut Vec::new(), &mut governing, &mut Edits::default()));
     let mut planner = Planner { program, statements: statements_by_span(program), governing, plans: BTreeMap::new() };
     let mut failure = Ok(());

@@ -74,22 +74,16 @@ pub(super) fn written<'s>(program: &Program, statement: &'s Stmt) -> IndexMap<Ke
 
 /// Whether `expr` reaches into an array, or calls a routine that may.
 pub(super) fn reaches_memory(program: &Program, expr: &Expr) -> bool {
-    let mut found = false;
-    expr.for_each(&mut |inner| {
-        found |= match &inner.kind {
-            ExprKind::Element(..) => true,
-            ExprKind::Deref(_) => key_of(program, inner).is_none() && !matches!(inner.ty, Type::Record(_)),
-            ExprKind::Function(name) => program.functions.contains_key(name),
-            _ => false,
-        }
-    });
-    found
+    expr.any(&|inner| match &inner.kind {
+        ExprKind::Element(..) => true,
+        ExprKind::Deref(_) => key_of(program, inner).is_none() && !matches!(inner.ty, Type::Record(_)),
+        ExprKind::Function(name) => program.functions.contains_key(name),
+        _ => false,
+    })
 }
 
 pub(super) fn mentions(expr: &Expr, id: VarId) -> bool {
-    let mut found = false;
-    expr.for_each(&mut |inner| found |= matches!(inner.kind, ExprKind::Variable(other) if other == id));
-    found
+    expr.any(&|inner| matches!(inner.kind, ExprKind::Variable(other) if other == id))
 }
 
 /// Whether `statement` sets `id` before anything can read it; `None` if it does not name it.
@@ -149,7 +143,7 @@ pub(super) fn wants_last_value(program: &Program, statement: &Stmt, id: VarId) -
         return false;
     }
     let mut next = None;
-    for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+    for body in program.bodies() {
         if body.any(&|inner| inner.span == span) {
             body.for_each(&mut |later| {
                 let is_next = next.is_none() && later.span.start >= span.end;

@@ -33,15 +33,11 @@ pub(super) fn feeds_others(nodes: &[Node], array: ObjectId) -> bool {
 /// The arrays that `statement` writes at the number of the thread. They differ with the number of threads.
 pub(super) fn indexed_by_thread(statement: &Stmt) -> BTreeSet<VarId> {
     let names_thread = |expr: &Expr, numbers: &[VarId]| {
-        let mut found = false;
-        expr.for_each(&mut |part| {
-            found |= match &part.kind {
-                ExprKind::Function(name) => library::plain_name(name) == "omp_get_thread_num",
-                ExprKind::Variable(id) => numbers.contains(id),
-                _ => false,
-            }
-        });
-        found
+        expr.any(&|part| match &part.kind {
+            ExprKind::Function(name) => library::plain_name(name) == "omp_get_thread_num",
+            ExprKind::Variable(id) => numbers.contains(id),
+            _ => false,
+        })
     };
     let (mut numbers, mut arrays) = (Vec::new(), BTreeSet::new());
     statement.for_each(&mut |part| match &part.kind {

@@ -8,7 +8,7 @@ use crate::extract::Options;
 use crate::extract::memory::{Cell, Known, Memory, Provenance, Slot};
 use crate::extract::skeleton::{self, Node, OpId, Site};
 use crate::extract::symbols::{Origin, Symbols};
-use crate::ir::{ExprKind, Function, Hint, Program, Span, Stmt, StmtKind, VarId, library};
+use crate::ir::{ExprKind, Function, Hint, Program, Span, StmtKind, VarId, library};
 use crate::sym::{Cond, Poly, Symbol};
 
 pub(super) const ARGUMENT_COUNT: &str = "argc";
@@ -105,12 +105,8 @@ pub fn run<'a>(program: &'a Program, options: &'a Options) -> Result<Run<'a>> {
     })
 }
 
-fn bodies(program: &Program) -> impl Iterator<Item = (&Function, &Stmt)> {
-    program.functions.values().filter_map(|function| Some((function, function.body.as_ref().ok()?)))
-}
-
 fn first_model_region(program: &Program) -> Option<(&Function, Location, Span)> {
-    bodies(program).find_map(|(function, body)| {
+    program.definitions().find_map(|(function, body)| {
         let mut found: Option<(Location, Span)> = None;
         let mut is_open = false;
         body.for_each(&mut |statement| match (&statement.kind, &mut found) {
@@ -135,7 +131,7 @@ fn first_model_region(program: &Program) -> Option<(&Function, Location, Span)> 
 /// The only function that nothing calls.
 fn only_root(program: &Program) -> Result<&Function> {
     let mut called = HashSet::new();
-    for (caller, body) in bodies(program) {
+    for (caller, body) in program.definitions() {
         let mut names = Vec::new();
         let mut note = |expr: &crate::ir::Expr| {
             if let ExprKind::Function(name) = &expr.kind {
@@ -177,7 +173,7 @@ fn only_root(program: &Program) -> Result<&Function> {
 impl<'a> Interpreter<'a> {
     fn new(program: &'a Program, options: &'a Options) -> Self {
         let mut reassigned = HashSet::new();
-        for (_, body) in bodies(program) {
+        for (_, body) in program.definitions() {
             body.for_each_expr(&mut |expr| {
                 if let ExprKind::Assign { target: place, .. } | ExprKind::Address(place) = &expr.kind {
                     reassigned.extend(if let ExprKind::Variable(id) = place.kind { Some(id) } else { None });

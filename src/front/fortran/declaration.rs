@@ -35,7 +35,12 @@ struct Described<'s> {
 
 type Names<'s> = IndexMap<String, Described<'s>>;
 
-impl Described<'_> {
+impl<'s> Described<'s> {
+    fn new(syntax: Syntax<'s>) -> Self {
+        let (ty, dimensions, attributes, initial, data, common) = Default::default();
+        Self { syntax, ty, dimensions, attributes, initial, data, common }
+    }
+
     fn has(&self, attribute: &str) -> bool {
         self.attributes.contains(attribute)
     }
@@ -47,16 +52,7 @@ impl Described<'_> {
 
 /// The entry of the name in `declarator`, with the declarator's bounds and initial value.
 fn describe<'n, 's>(names: &'n mut Names<'s>, declarator: Syntax<'s>) -> &'n mut Described<'s> {
-    let (ty, dimensions, attributes, initial, common) = Default::default();
-    let entry = names.entry(declarator.keyword()).or_insert(Described {
-        syntax: declarator,
-        ty,
-        dimensions,
-        attributes,
-        initial,
-        data: None,
-        common,
-    });
+    let entry = names.entry(declarator.keyword()).or_insert(Described::new(declarator));
     if let Some(size) = declarator.field("left").unwrap_or(declarator).find("size") {
         entry.dimensions = size.children();
     }
@@ -86,16 +82,7 @@ impl Converter<'_> {
         }
         for name in interface.dummies.iter().chain(interface.result.iter().map(|(name, _)| name)) {
             let ty = interface.result.as_ref().filter(|(result, _)| result == name).and_then(|(_, ty)| *ty);
-            let (dimensions, attributes, initial, common) = Default::default();
-            let entry = names.entry(name.clone()).or_insert(Described {
-                syntax: unit,
-                ty,
-                dimensions,
-                attributes,
-                initial,
-                data: None,
-                common,
-            });
+            let entry = names.entry(name.clone()).or_insert(Described::new(unit));
             entry.ty = entry.ty.or(ty);
         }
         // The bounds of arrays use scalars, which may be declared after them.

@@ -107,8 +107,7 @@ impl Converter<'_> {
     pub(super) fn for_each_element(&mut self, extents: &[Expr], body: Stmt, syntax: Syntax) -> Stmt {
         extents.iter().enumerate().fold(body, |body, (axis, extent)| {
             let counter = self.counter(axis, &syntax.at());
-            let mut has_work = false;
-            extent.for_each(&mut |part| has_work |= matches!(part.kind, ExprKind::Element(..)));
+            let has_work = extent.any(&|part| matches!(part.kind, ExprKind::Element(..)));
             let end = if has_work { self.temporary(&Type::LONG, &syntax.at()) } else { extent.clone() };
             let mut nest = Loop::counting(counter, end.clone(), body);
             if has_work {

@@ -112,7 +112,7 @@ impl Parallelism {
                 temporaries.entry(nest.span).or_default().extend(private.map(|(id, _)| *id));
             }
         });
-        for body in extraction.program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+        for body in extraction.program.bodies() {
             body.for_each(&mut |statement| found.restrict(extraction.program, statement, &temporaries));
         }
         found

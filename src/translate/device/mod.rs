@@ -70,7 +70,6 @@ struct Translator<'a> {
 
 pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offloaded> {
     let (program, dialect, launch) = (extraction.program, choices.dialect, choices.launch);
-    let bodies = || program.functions.values().filter_map(|function| function.body.as_ref().ok());
     limits::check_calls(program, &[Api::OpenAcc, Api::OpenMp])?;
     let is_for_device =
         |directive: &&Directive| matches!(directive.construct, Construct::Compute(kind) if kind != Compute::Threads);
@@ -84,7 +83,7 @@ pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offl
             .min(launch.largest_block.unwrap_or(u32::MAX)),
         most_blocks: launch.most_blocks,
         is_fortran: program.units.iter().any(|unit| unit.language == Language::Fortran),
-        offloads_threads: !bodies().any(|body| uses::directives(body).iter().any(is_for_device)),
+        offloads_threads: !program.bodies().any(|body| uses::directives(body).iter().any(is_for_device)),
         host: File::new(program, None),
         device: File::new(program, Some(dialect)),
         kernels: Vec::new(),
@@ -93,7 +92,7 @@ pub(crate) fn offload(extraction: &Extraction, choices: &Choices) -> Result<Offl
         edits: to_sequential(program),
         prototypes: String::new(),
     };
-    bodies().try_for_each(|body| translator.statement(body, &mut Vec::new(), choices))?;
+    program.bodies().try_for_each(|body| translator.statement(body, &mut Vec::new(), choices))?;
     if translator.kernels.is_empty() {
         return Err(Error::new("this program has no parallel region to translate")
             .at(&extraction.run.entry.at)

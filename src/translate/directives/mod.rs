@@ -57,11 +57,7 @@ pub(super) fn convert(extraction: &Extraction, target: Target) -> Result<Files> 
     let plans = super::threads::plans(extraction)?;
     let convert_unit = |unit: &crate::ir::Unit| {
         let (text, mut sites) = (Text::read(&unit.path)?, Vec::new());
-        program
-            .functions
-            .values()
-            .filter_map(|function| function.body.as_ref().ok())
-            .for_each(|body| find_sites(body, &mut Vec::new(), &mut sites));
+        program.bodies().for_each(|body| find_sites(body, &mut Vec::new(), &mut sites));
         let lines = directive_lines(&text, unit);
         let own_file = unit.path.to_string_lossy();
         let family = if target == Target::OpenAcc { crate::ir::Api::OpenMp } else { crate::ir::Api::OpenAcc };

@@ -117,9 +117,8 @@ impl Conversion<'_> {
             team.statement.for_each(&mut |part| match &part.kind {
                 StmtKind::Declare(own, Some((value, _))) if *own == id => {
                     starts_set = true;
-                    value.for_each(&mut |expr| {
-                        is_allocated |= matches!(&expr.kind, ExprKind::Function(name) if allocates(name))
-                    });
+                    is_allocated |=
+                        value.any(&|expr| matches!(&expr.kind, ExprKind::Function(name) if allocates(name)));
                 }
                 _ => {}
             });

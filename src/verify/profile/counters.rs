@@ -35,7 +35,7 @@ impl<'a> Counters<'a> {
     pub fn new(program: &'a Program, probes: impl IntoIterator<Item = Probe>) -> Self {
         let (tests, switches, operands, placed) = Default::default();
         let mut counters = Self { program, tests, switches, operands, placed };
-        for body in program.functions.values().filter_map(|function| function.body.as_ref().ok()) {
+        for body in program.bodies() {
             body.for_each(&mut |statement| counters.note(statement));
         }
         counters.placed = probes.into_iter().flat_map(|probe| counters.terms(probe)).map(|(_, probe)| probe).collect();

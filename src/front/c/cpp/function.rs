@@ -113,8 +113,7 @@ impl Converter<'_> {
         let body = self.scoped(|converter| {
             converter.check_syntax(definition)?;
             if let Some(class) = class {
-                let name = converter.spelling(&Type::Record(class));
-                converter.use_names(&format!("namespace {name}"));
+                converter.use_scope(&converter.spelling(&Type::Record(class)));
                 let ty = Type::Record(class).pointer();
                 parameters.push(converter.add_variable(Variable::new("this", ty.clone(), Storage::Parameter, &at)));
                 converter.cpp.this = Some(Expr::new(ExprKind::Variable(parameters[0]), ty, &at));

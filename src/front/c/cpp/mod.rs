@@ -1,7 +1,8 @@
 //! What C++ adds to C, as loop code uses it.
 //!
 //! A reference is a pointer, a member function takes `this` first, and a template is converted once for each set of
-//! arguments. Namespaces tell variables and types apart, but not functions. The standard library's headers are not read: [`library`] stands in for them.
+//! arguments. Namespaces tell variables and types apart, but not functions. The standard library's headers are not
+//! read: [`library`] stands in for them.
 
 mod expression;
 mod function;
@@ -83,7 +84,11 @@ impl Converter<'_> {
             "function_definition" if self.is_cpp() => self.cpp_function(item, None)?,
             "using_declaration" => {
                 let words = self.text_of(item).trim_end_matches(';').split_whitespace().collect::<Vec<_>>().join(" ");
-                self.use_names(words.trim_start_matches("using "));
+                let named = words.trim_start_matches("using ");
+                match named.strip_prefix("namespace ") {
+                    Some(space) => self.use_scope(space),
+                    None => self.use_names(&|key| key == last_qualified(named)),
+                }
             }
             "namespace_alias_definition" | "static_assert_declaration" | "template_instantiation" => {}
             _ => return Ok(false),
@@ -91,11 +96,14 @@ impl Converter<'_> {
         Ok(true)
     }
 
-    /// Makes the variables that `using` names, or all those of a namespace, the ones that their short names stand for.
-    fn use_names(&mut self, named: &str) {
-        let prefix = named.strip_prefix("namespace ").map(|space| format!("{}::", unqualified(space)));
-        let is_named =
-            |key: &str| prefix.as_ref().map_or(key == last_qualified(named), |prefix| key.starts_with(prefix));
+    /// Lets short names stand for what a namespace or a class holds.
+    fn use_scope(&mut self, scope: &str) {
+        let prefix = format!("{}::", unqualified(scope));
+        self.use_names(&|key| key.starts_with(&prefix));
+    }
+
+    /// The same for each qualified name that passes `is_named`.
+    fn use_names(&mut self, is_named: &dyn Fn(&str) -> bool) {
         let found = self.scopes[0].iter().filter(|(key, _)| is_named(key));
         for (name, entity) in
             found.map(|(key, entity)| (unqualified(key).to_owned(), entity.clone())).collect::<Vec<_>>()
@@ -109,10 +117,10 @@ impl Converter<'_> {
         if name.is_empty() {
             return convert(self);
         }
-        let is_value = |(_, entity): &(&String, &Entity)| !matches!(entity, Entity::Function(..));
+        let is_scoped = |(_, entity): &(&String, &Entity)| !matches!(entity, Entity::Function(..));
         let hidden: Vec<_> =
-            self.scopes[0].iter().filter(is_value).map(|(key, entity)| (key.clone(), entity.clone())).collect();
-        self.use_names(&format!("namespace {name}"));
+            self.scopes[0].iter().filter(is_scoped).map(|(key, entity)| (key.clone(), entity.clone())).collect();
+        self.use_scope(&name);
         let outer = self.cpp.namespace.replace(name);
         convert(self)?;
         self.cpp.namespace = outer;
